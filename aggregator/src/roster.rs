@@ -49,8 +49,8 @@ pub(crate) fn after_restart(view: &View, policy: &FreshnessPolicy) -> Vec<Change
 pub(crate) fn without_links(view: &View, has_ended: impl Fn(u64) -> bool, why: &str) -> Vec<Change> {
     let release = |before: &Arc<Location>| {
         let mut lost = before.epochs().filter(|epoch| has_ended(*epoch));
-        let first = before.without(lost.next()?, why.into());
-        Some(Change::Location(lost.fold(first, |location, epoch| location.without(epoch, why.into())).into()))
+        let first = before.without(lost.next()?, why.into(), None);
+        Some(Change::Location(lost.fold(first, |location, epoch| location.without(epoch, why.into(), None)).into()))
     };
     view.locations().filter_map(release).collect()
 }

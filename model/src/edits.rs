@@ -1,7 +1,8 @@
 //! Where a workload's template was edited, and its version kept its name.
 //!
 //! Templates are meant to differ between locations, in a region's name or a memory limit. So a difference is drift only
-//! with a sign that it was not delivered: a person's tool wrote it, or it came alone to one location of an environment.
+//! with a sign that it was not delivered: a person's tool wrote it, or `kubectl` took it to only a few locations of an
+//! environment.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,9 +35,9 @@ fn with_templates<'a>(observations: &[LocatedObservation<'a>]) -> Vec<LocatedSpe
 }
 
 impl<'a> LocatedSpec<'a> {
-    /// Its last change, if that left its label as it was.
+    /// Its last change, if that left its label as it was and undid no other.
     fn quiet_change(self) -> Option<&'a TemplateChange> {
-        self.spec.change.as_deref().filter(|change| change.from == *self.label)
+        self.spec.change.as_deref().filter(|change| change.from == *self.label && !change.rollback)
     }
 
     fn is_edited(self, name: FieldName<'_>) -> bool {
@@ -49,7 +50,7 @@ impl<'a> Edits<'a> {
         self.0.entry(own.location).or_insert((own, BTreeMap::new())).1.insert(name, manager);
     }
 
-    /// Adds what a person's tool wrote. If the same field is written so in every location, that is how it is delivered.
+    /// Adds what a person's tool wrote, unless every location has had that since before its last change.
     pub fn add_by_hand(&mut self, observations: &[LocatedObservation<'a>]) {
         let mut all = with_templates(observations);
         all.sort_by_key(|it| it.spec.hand_edits.len());
@@ -60,7 +61,7 @@ impl<'a> Edits<'a> {
                     |peer: &LocatedSpec<'_>| !peer.is_edited(name) && peer.spec.has_same(own.spec, name) != Some(true);
                 let is_latest =
                     || own.quiet_change().is_some_and(|change| change.fields.iter().any(|it| it.name() == name));
-                if all.len() == 1 { is_latest() } else { all.iter().take(MAX_PEERS).any(lacks_it) }
+                is_latest() || all.iter().take(MAX_PEERS).any(lacks_it)
             };
             own.spec.hand_edits.iter().filter(is_odd).for_each(|edit| self.add(own, edit.name(), Some(&edit.manager)));
         }
@@ -72,7 +73,7 @@ impl<'a> Edits<'a> {
         let mut unchanged_peers = BTreeMap::new();
         for &own in &all {
             // Another image reads as `ahead` or `behind`.
-            let fields = own.quiet_change().into_iter().flat_map(|change| &change.fields);
+            let fields = own.quiet_change().filter(|it| !is_delivered(it)).into_iter().flat_map(|it| &it.fields);
             for field in fields.filter(|it| it.field != IMAGE_FIELD && it.field != RESTART_FIELD) {
                 let name = field.name();
                 let peer =
@@ -100,6 +101,11 @@ impl<'a> Edits<'a> {
             .map(|(message, locations)| Drift { kind: DriftKind::Edited, message, locations })
             .collect()
     }
+}
+
+/// `kubectl apply` may be a pipeline's or a person's. Any other manager, such as Helm, stands for a pipeline.
+fn is_delivered(change: &TemplateChange) -> bool {
+    change.fields.iter().flat_map(|field| &field.by).any(|author| !author.manager.starts_with("kubectl"))
 }
 
 /// One of the locations of a version in which a field did not change, if they are at least half and agree on it.

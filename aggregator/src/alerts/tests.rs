@@ -78,7 +78,9 @@ impl Simulation {
                 let hello = serde_json::json!({"protocol": 1, "location": location.name, "instance": "one"});
                 location.grant(1, &serde_json::from_value::<Hello>(hello).unwrap(), now);
             }),
-            Disconnect(locations) => self.edit(names(locations), |it| *it = it.without(1, "it was closed".into())),
+            Disconnect(locations) => {
+                self.edit(names(locations), |it| *it = it.without(1, "it was closed".into(), None))
+            }
             Retire(locations) => names(locations).for_each(|name| self.view.restore(Change::LocationRetired(name))),
             Label(locations, label) => {
                 let (key, value) = label.split_once('=').unwrap();

@@ -145,6 +145,9 @@ pub(super) async fn history(
         return Err(ApiError::bad_request("`from` is later than `to`"));
     }
     let now = reader.shared.now();
+    if let Some(time) = from.or(to).filter(|time| *time < now && selection.selects_by_labels()) {
+        selection.add_locations_of(&reader.at(Some(time)).await?.shared.read())?;
+    }
     let mut bounds = page.bounds(now, reader.sources.store.retention.age)?;
     bounds.since = from.unwrap_or(bounds.since.min(to.unwrap_or(now)));
     bounds.until = to.or(from.map(|_| now));

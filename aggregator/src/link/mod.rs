@@ -149,9 +149,9 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
 async fn leave(links: &Links, location: &LocationName, epoch: u64, why: Text) {
     links.registry.remove_if(location, |_, (holder, _)| *holder == epoch);
     let name = location.clone();
-    let decide = move |view: &View, _| {
+    let decide = move |view: &View, now| {
         let involved = view.location(&name).filter(|it| it.is_held_by(epoch) || it.is_awaited_by(epoch));
-        Vec::from_iter(involved.map(|it| Change::Location(it.without(epoch, why).into())))
+        Vec::from_iter(involved.map(|it| Change::Location(it.without(epoch, why, Some(now)).into())))
     };
     links.writer.commit_with_retry(Isolation::Location(location.clone()), decide).await;
     links.own.end_epoch(epoch);

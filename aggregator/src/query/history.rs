@@ -48,12 +48,15 @@ pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBou
     }
     name_versions(&mut items);
     let suggestions = if items.is_empty() { selected.suggestions() } else { Vec::new() };
+    // A location that has been retired is not unseen.
+    let mut unseen = selected.unseen();
+    unseen.retain(|it| view.location(&it.location).is_some() || items.iter().all(|row| row.location != it.location));
     Ok(History {
         items,
         time: selected.now,
         next,
         kept_since: kept_since.filter(|kept| *kept > bounds.since),
-        unseen: selected.unseen(),
+        unseen,
         suggestions,
     })
 }

@@ -138,6 +138,14 @@ impl Selection {
         Ok(std::mem::replace(&mut self.matched, matched) != self.matched)
     }
 
+    /// Adds the locations that its labels picked in an earlier view, which has those that were retired since.
+    pub(crate) fn add_locations_of(&mut self, past: &View) -> Result<(), FilterError> {
+        let present = self.matched.take();
+        self.reselect_locations(past)?;
+        self.matched.iter_mut().zip(present).for_each(|(matched, present)| matched.extend(present));
+        Ok(())
+    }
+
     /// Narrows the selection to some of its locations. The set must not be empty, since that would mean all.
     pub(crate) fn narrow_to(&mut self, locations: BTreeSet<LocationName>) {
         self.locations = locations;

@@ -8,7 +8,7 @@ use adsum_transport::Endpoint;
 use serde::Serialize;
 
 use super::pages::merge_unseen;
-use super::selection::{Query, SelectionFlags, joined};
+use super::selection::{Query, SelectionFlags, as_flags, joined};
 use super::watch;
 use crate::output::records::{Layout, missing_note};
 use crate::output::{self, Format};
@@ -65,18 +65,19 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     let list = fetch_in_states(&endpoint, &filter, joined(&state)).await?;
     output::print(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
-    if list.items.is_empty() && !state.is_empty() {
-        output::note(format!(
-            "No record{} is {}.{}",
-            filter_text(&filter),
-            state.join(" or "),
-            did_you_mean(&list.suggestions)
-        ));
+    if list.items.is_empty() && !state.is_empty() && has_records(&endpoint, &filter).await? {
+        output::note(format!("No record{} is {}.", filter_text(&filter), state.join(" or ")));
         note_unlisted(&list);
     } else {
         note_gaps(&list, &filter);
     }
     Ok(())
+}
+
+/// That none is in some state is good news only if there are any.
+async fn has_records(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<bool> {
+    let first: RecordList = endpoint.get("/v1/deployments", &Query::of(filter, "limit", 1)).await?;
+    Ok(!first.items.is_empty() || first.next.is_some())
 }
 
 /// Says what a list does not show.
@@ -113,14 +114,9 @@ async fn fetch_in_states(endpoint: &Endpoint, filter: &Filter, states: Option<St
 
 /// A filter in words, for an empty answer, which a typo may have caused.
 pub(super) fn filter_text(filter: &Filter) -> String {
-    let flags = [
-        (" in ", &filter.location),
-        (" with -l ", &filter.selector),
-        (" with --env ", &filter.env),
-        (" with --system ", &filter.system),
-        (" with --release ", &filter.release),
-    ];
-    flags.into_iter().filter_map(|(words, value)| Some(format!("{words}{}", value.as_ref()?))).collect()
+    let location = filter.location.as_ref().map(|names| format!(" in {names}")).unwrap_or_default();
+    let others = as_flags(&Filter { location: None, ..filter.clone() });
+    if others.is_empty() { location } else { format!("{location} with{others}") }
 }
 
 pub(super) fn no_records(filter: &Filter, suggestions: &[String]) -> String {

@@ -77,17 +77,25 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     };
     let limit = limit.unwrap_or(if from.is_some() || format.is_none() { LIMIT_OF_A_PERIOD } else { DEFAULT_LIMIT });
     let (filter, endpoint) = selection.open(workload.as_ref())?;
-    let query = Query { filter: &filter, own: Period { from, to } };
-    let mut answer =
+    let read = async |own: Period, since, limit| {
+        let query = Query { filter: &filter, own };
         pages::newest(&endpoint, "/v1/history", &query, since, limit, |it: &mut History| (&mut it.items, &mut it.next))
-            .await?;
-    // Two versions of one label may have come in different pages.
-    name_versions(&mut answer.items);
+            .await
+    };
+    let mut answer = read(Period { from, to }, since, limit).await?;
     let Some(format) = format else {
         let subject = workload.map(|workload| format!(" of {workload}")).unwrap_or_default() + &filter_text(&filter);
         let from = from.or(since.map(|since| answer.time - since));
+        // An outage may have begun before the period.
+        if let Some(from) = from.filter(|_| answer.next.is_none()) {
+            let before = Period { from: None, to: Some(from - Duration::from_millis(1)) };
+            answer.items.extend(read(before, None, LIMIT_OF_A_PERIOD).await?.items);
+        }
+        name_versions(&mut answer.items);
         return Ok(std::io::stdout().write_all(post_mortem::markdown(&answer, &subject, (from, to)).as_bytes())?);
     };
+    // Two versions of one label may have come in different pages.
+    name_versions(&mut answer.items);
     let mut namespaces = answer.items.iter().filter_map(|it| it.namespace.as_ref());
     let workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
     let columns = Columns { workload, time: from.or(to).is_some(), wide: format == Format::Wide };

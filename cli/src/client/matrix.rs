@@ -77,9 +77,12 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         output::print_lines(&[matrix::causes(&answer), matrix::drift(&answer)].concat())?;
     }
     if answer.columns.is_empty() {
-        output::note("No location is selected.");
+        output::note(if at.is_some() { "adsum knew of no such location then." } else { "No location is selected." });
     } else if answer.items.is_empty() {
         output::note(if answer.unseen.is_empty() { "Nothing matches." } else { "Nothing that can be seen matches." });
+    }
+    if drift && at.is_some() {
+        output::note("Only versions were compared, since digests and templates of the past are not kept.");
     }
     output::note_unseen(&answer.unseen);
     Ok(())

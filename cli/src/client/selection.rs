@@ -60,6 +60,22 @@ pub(super) fn joined(items: &[impl ToString]) -> Option<String> {
     (!items.is_empty()).then(|| Vec::from_iter(items.iter().map(ToString::to_string)).join(","))
 }
 
+/// The flags that give a filter, each after a space. A selector has no quotes of its own.
+pub(super) fn as_flags(filter: &Filter) -> String {
+    let Filter { namespace, location, selector, env, system, release, .. } = filter;
+    let quoted =
+        selector.as_ref().map(|it| if it.contains([' ', '!', '(', '<', '>']) { format!("'{it}'") } else { it.clone() });
+    let flags = [
+        ("-n", namespace),
+        ("--location", location),
+        ("-l", &quoted),
+        ("--env", env),
+        ("--system", system),
+        ("--release", release),
+    ];
+    flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", value.as_ref()?))).collect()
+}
+
 pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option<&str>) -> Result<(), Exit> {
     let own = workload.and_then(|workload| workload.namespace.as_deref());
     if own.zip(namespace).is_some_and(|(one, other)| one != other) {

@@ -4,7 +4,7 @@ use adsum_model::WorkloadRef;
 use adsum_model::api::FleetStatus;
 
 use super::deployments::{did_you_mean, filter_text};
-use super::selection::{PastFlag, Query, SelectionFlags};
+use super::selection::{PastFlag, Query, SelectionFlags, as_flags};
 use crate::output::{self, Format, status};
 
 #[derive(clap::Args)]
@@ -32,12 +32,10 @@ pub(crate) async fn run(Arguments { workload, past, output: format, selection }:
     output::print_data(format, &answer)?;
     if format.is_table() {
         let subject = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
-        let namespace = filter.namespace.as_ref().map(|namespace| format!(" with -n {namespace}")).unwrap_or_default();
-        let selected = format!("{subject}{namespace}{}", filter_text(&filter));
-        status::print(
-            &answer,
-            status::Options { selected: &selected, is_past: at.is_some(), wide: format == Format::Wide },
-        )?;
+        let selected = subject + &filter_text(&filter);
+        let flags = filter.workload.as_ref().map(|it| format!(" {it}")).unwrap_or_default() + &as_flags(&filter);
+        let wide = format == Format::Wide;
+        status::print(&answer, status::Options { selected: &selected, flags: &flags, is_past: at.is_some(), wide })?;
     }
     if !answer.suggestions.is_empty() {
         output::note(did_you_mean(&answer.suggestions).trim());

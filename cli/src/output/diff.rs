@@ -25,6 +25,7 @@ pub(crate) fn print(diff: &Diff, wide: bool) -> anyhow::Result<()> {
             Some(change) if change.fields.is_empty() || change.is_restart() => {
                 format!("{subject}{ago}: {version}, {summary}")
             }
+            Some(change) if change.rollback => format!("{subject}{ago}: rolled back to {version}"),
             Some(change) if change.from == version => format!("{subject}{ago}: changed, and still called {version}"),
             Some(change) => format!("{subject}{ago}: {} → {version}", change.from),
             None => format!("{subject}: {version}, and {summary}"),
@@ -34,7 +35,7 @@ pub(crate) fn print(diff: &Diff, wide: bool) -> anyhow::Result<()> {
         ))?;
         change.iter().try_for_each(print_fields)?;
         for change in earlier {
-            print_lines(&[("Before that, in a version that never became ready:".to_owned(), Tone::Plain)])?;
+            print_lines(&[("Before that:".to_owned(), Tone::Plain)])?;
             print_fields(change)?;
         }
     }
@@ -67,7 +68,7 @@ fn print_comparison(workload: &str, comparison: &Comparison, wide: bool) -> anyh
             let why = "the collector is too old, or the workload has no pod template of its own";
             notes.push((format!("Not compared: {}: {why}", listed(without_template, wide)), Tone::Unknown));
         } else if locations.is_empty() {
-            notes.push((format!("Not compared: {name} has no record of {workload}"), Tone::Unknown));
+            notes.push((format!("Not compared: no record of {workload} can be seen in {name}"), Tone::Unknown));
         }
     }
     if let Some(why) = why_not_compared {

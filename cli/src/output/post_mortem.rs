@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adsum_model::api::{History, Transition, TransitionEvent as Event, VersionInfo};
-use adsum_model::{State, Timestamp, first_few, printable, short_age};
+use adsum_model::{LocationName, State, Timestamp, first_few, printable, short_age};
 
 use super::history::{Row, rows};
 use super::records::unseen_notes;
@@ -48,6 +48,10 @@ fn spells<'a>(rows: &'a [Row<'a>]) -> Vec<Spell<'a>> {
     for row in rows.iter().filter(|row| !row.transition.detail.event.is_of_alerts()) {
         let Transition { time, location, detail, .. } = row.transition;
         let record = (location, row.transition.key());
+        if detail.event == Event::Retired {
+            let ended = open.extract_if(.., |(own, _): &(&LocationName, _), _| *own == location);
+            ended.for_each(|(_, position): (_, usize)| spells[position].end = Some(*time));
+        }
         if matches!(detail.event, Event::Started | Event::RolledBack | Event::Scaled) {
             changes.insert(record.clone(), row);
         }
@@ -61,7 +65,9 @@ fn spells<'a>(rows: &'a [Row<'a>]) -> Vec<Spell<'a>> {
             let is_cause = detail.event == Event::Cause
                 || (spell.cause.is_empty() && !matches!(detail.event, Event::Started | Event::RolledBack));
             spell.cause = if is_cause { &detail.message } else { spell.cause };
-        } else if detail.event == Event::Deleted || detail.state.is_some_and(State::is_settled) {
+        } else if detail.event == Event::Deleted
+            || detail.state.is_some_and(|it| it.is_settled() || it == State::Paused)
+        {
             changes.retain(|other, _| *other != record || !open.contains_key(&record));
             open.remove(&record).into_iter().for_each(|position| spells[position].end = Some(*time));
         }
@@ -69,7 +75,7 @@ fn spells<'a>(rows: &'a [Row<'a>]) -> Vec<Spell<'a>> {
     spells
 }
 
-/// `subject` follows `History`, and `period` is what was asked for.
+/// `subject` follows `History`, and the period is what was asked for. Earlier entries only give outages their start.
 pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Timestamp>, Option<Timestamp>)) -> String {
     let local = LocalTime::now();
     let mut rows = rows(history, &local, false);
@@ -86,7 +92,9 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
     let cut = history.next.as_ref().map(|_| "Earlier events are left out; raise --limit".to_owned());
     let caveats = kept.into_iter().chain(cut).chain(unseen_notes(&history.unseen));
     text.extend(caveats.map(|caveat| format!("\n> {}.\n", escaped(&caveat))));
-    let spells = spells(&rows);
+    let mut spells = spells(&rows);
+    spells.retain(|spell| spell.end.is_none_or(|end| end >= from));
+    let rows = &rows[rows.partition_point(|row| row.transition.time < from)..];
     if !spells.is_empty() {
         let each = spells.iter().map(|Spell { first, worst, cause, after, end }| {
             let began = first.transition.time;
@@ -131,7 +139,7 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
         ]
     });
     match rows.is_empty() {
-        true => text + "\nNothing was recorded.\n",
+        true => text + "\nNothing changed in this period.\n",
         false => {
             text + &format!(
                 "\n## Timeline\n\n{}",

@@ -19,6 +19,8 @@ const OTHER_LINES: usize = 3;
 pub(crate) struct Options<'a> {
     /// The selection in words, to follow `records`.
     pub(crate) selected: &'a str,
+    /// The same as arguments, for a command that shows more of it.
+    pub(crate) flags: &'a str,
     pub(crate) is_past: bool,
     pub(crate) wide: bool,
 }
@@ -77,8 +79,11 @@ impl Writer<'_> {
         troubles.extend(self.some(at_risk.iter().map(|it| self.concern(it)), at_risk.len(), "locations"));
         troubles
             .extend(faults.iter().map(|fault| ("doctor".into(), format!("the aggregator: {fault}"), Tone::Warning)));
-        let history = self.history("");
-        let mut changed = self.some(changes.items.iter().map(|it| self.change(it)), changes.items.len(), &history);
+        let history = self.history(self.options.flags.trim());
+        let mut likeliest = Vec::from_iter(&changes.items);
+        let troubled = || overview.troubles.iter().flat_map(|it| &it.workloads);
+        likeliest.sort_by_key(|change| !troubled().any(|it| it.workload == change.workload));
+        let mut changed = self.some(likeliest.into_iter().map(|it| self.change(it)), changes.items.len(), &history);
         if !changes.known {
             changed.push((history, "unknown: the history cannot be read for that hour".into(), Tone::Unknown));
         } else if changes.more {
@@ -131,8 +136,8 @@ impl Writer<'_> {
         let is_told = |message: &str| overview.concerns.iter().any(|it| it.message.contains(message));
         let untold = Vec::from_iter(unseen.iter().filter(|it| !is_told(&it.message)).cloned());
         let notes = unseen_notes(&untold).into_iter().map(|note| (note, Tone::Unknown));
-        let of_releases =
-            self.options.is_past.then(|| ("What Argo CD or Flux said then is not kept.".to_owned(), Tone::Faint));
+        let of_releases = (self.options.is_past && *all_clear)
+            .then(|| ("What Argo CD or Flux said then is not kept.".to_owned(), Tone::Faint));
         std::iter::once(first).chain(notes).chain(of_releases).collect()
     }
 
@@ -172,11 +177,8 @@ impl Writer<'_> {
     }
 
     fn as_of(&self, command: &str) -> String {
-        if self.options.is_past {
-            format!("{command} --at {}", self.status.time.to_seconds())
-        } else {
-            command.to_owned()
-        }
+        let at = self.options.is_past.then(|| format!(" --at {}", self.status.time.to_seconds()));
+        format!("{command}{}{}", self.options.flags, at.unwrap_or_default())
     }
 
     fn history(&self, selection: &str) -> String {

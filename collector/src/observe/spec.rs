@@ -12,7 +12,7 @@ use adsum_model::{Replica, Spec, Text, Version};
 use super::version::replica;
 use crate::context::WorkloadContext;
 use crate::kinds::VersionSet;
-use crate::objects::{Authors, Body, Template, Workload};
+use crate::objects::{Authors, Body, ObjectMeta, Revision, Template, Workload};
 
 /// The field managers of tools with which people edit a live object. `node-fetch` is Lens, and `Mozilla` a browser.
 const BY_HAND: [&str; 10] = [
@@ -40,10 +40,11 @@ pub(super) fn of(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, wanted: &
     };
     let platforms = versions.wanted.active().filter_map(|(_, pod)| ctx.node_of(pod)?.platform.as_deref());
     let architectures = BTreeSet::from_iter(platforms.filter_map(|platform| platform.rsplit('/').next()));
+    let change = change(ctx, written, wanted);
     Spec {
         fields: ctx.template.fields.reported(conceal),
         key_id: key.map(|key| key.id()),
-        change: change(ctx, written, wanted).map(Box::new),
+        change: change.map(|it| TemplateChange { rollback: is_rollback(ctx, wanted), ..it }.into()),
         hand_edits: hand_edits(ctx.template, &written.authors),
         scaled_by: ctx.workload.authors.scaled_by.clone(),
         architectures: architectures.into_iter().map(Text::from).collect(),
@@ -61,13 +62,22 @@ fn change(ctx: &WorkloadContext<'_>, written: &Workload, wanted: &Version) -> Op
     after.fields.change_from((&before.version, &before.fields), author)
 }
 
+fn revisions<'a>(ctx: &WorkloadContext<'a>) -> impl Iterator<Item = (&'a ObjectMeta, &'a Revision)> {
+    let related = ctx.index.owned_by(ctx.object).chain(ctx.index.referring_to(&ctx.object.object_ref()));
+    related.filter_map(|object| Some((&object.meta, object.as_revision()?)))
+}
+
+/// A controller takes up the old revision again, so that is older than the one that it replaces.
+fn is_rollback(ctx: &WorkloadContext<'_>, wanted: &Version) -> bool {
+    let own = revisions(ctx).find(|(meta, _)| meta.name == wanted.name);
+    own.is_some_and(|(own, _)| revisions(ctx).any(|(other, _)| other.created > own.created))
+}
+
 /// A copy may have defaults that the workload's own template lacks, so it is compared with a copy where there is one.
 fn last_revisions<'a>(ctx: &WorkloadContext<'a>, wanted: &Version) -> Option<(&'a Template, &'a Template)> {
-    let related = ctx.index.owned_by(ctx.object).chain(ctx.index.referring_to(&ctx.object.object_ref()));
-    let revisions = related.filter_map(|object| Some((&object.meta.name, object.as_revision()?)));
-    let (own, others): (Vec<_>, Vec<_>) = revisions.partition(|(name, _)| **name == wanted.name);
+    let (own, others): (Vec<_>, Vec<_>) = revisions(ctx).partition(|(meta, _)| meta.name == wanted.name);
     let others = others.into_iter().filter(|(_, revision)| revision.template.digest != ctx.template.digest);
-    let (_, before) = others.max_by_key(|(name, revision)| (revision.number, *name))?;
+    let (_, before) = others.max_by_key(|(meta, revision)| (revision.number, &meta.name))?;
     Some((&before.template, own.first().map_or(ctx.template, |(_, revision)| &revision.template)))
 }
 

@@ -123,7 +123,7 @@ async fn a_held_rollout_names_the_crash_of_the_version_that_it_leaves_in_charge(
     objects[2] = unready(&objects[2], 0, json!({"state": {"terminated": {"exitCode": 3}}}));
     seen(objects).await.check(
         "web",
-        "paused Paused",
+        "down ContainerExited",
         "previous version: container app exited with code 3; nothing is serving",
     );
 }

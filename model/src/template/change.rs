@@ -79,6 +79,9 @@ pub struct TemplateChange {
     /// The template has several containers, so a field's name alone does not say which is meant.
     #[serde(default, skip_serializing_if = "is_default")]
     pub several_containers: bool,
+    /// It returns to an earlier revision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rollback: bool,
 }
 
 impl FieldChange {
@@ -162,7 +165,7 @@ impl TemplateChange {
         fields.sort_by_key(FieldChange::rank);
         let omitted = fields.drain(fields.len().min(MAX_FIELDS)..).count() as u32;
         let several_containers = has_several_containers(pairs.into_keys());
-        Self { from: from.clone(), fields: fields.into(), omitted, several_containers }
+        Self { from: from.clone(), fields: fields.into(), omitted, several_containers, rollback: false }
     }
 
     /// Whether it is a `kubectl rollout restart`, and nothing else.

@@ -8,7 +8,6 @@ use crate::observation::Observation;
 use crate::record::Judgement;
 use crate::serde_support::is_default;
 use crate::template::TemplateChange;
-use crate::verdict::State;
 
 const MAX_EARLIER: usize = 3;
 
@@ -46,7 +45,7 @@ impl RolloutTimeline {
             let wanted = change.filter(|_| change != reported(&after.observation)).cloned();
             let earlier = if after.is_fully_up() && self.has_worked() { &[] } else { self.earlier_changes() };
             KeptChanges { wanted, earlier: earlier.into() }
-        } else if before.verdict.state == State::Ready || is_back {
+        } else if before.verdict.state.is_settled() || is_back {
             KeptChanges::default()
         } else {
             let earlier = change.into_iter().chain(self.earlier_changes()).take(MAX_EARLIER);

@@ -127,7 +127,7 @@ impl RolloutTimeline {
     }
 
     /// Whether it was seen with another version.
-    pub(crate) fn has_earlier_version(&self) -> bool {
+    pub fn has_earlier_version(&self) -> bool {
         !self.earlier.is_empty()
     }
 

@@ -152,6 +152,16 @@ fn a_pause_matters_only_while_an_edit_waits() {
 }
 
 #[test]
+fn a_pause_hides_no_outage_of_the_version_that_it_holds_in_place() {
+    let hold = Hold { reason: Reason::PAUSED, message: "rollout paused".into() };
+    let held =
+        |ready| with(seen(version("v2", 0, 0), &[crashing("v1", 3, ready)]), |it| it.hold = Some(hold.clone().into()));
+    let cause = "rollout paused; previous version: <ContainerExited>";
+    check(&[up(), held(1)], &format!("paused F/F Paused: {cause}; previous version v1 still serving"));
+    check(&[up(), held(0)], &format!("down F/F ContainerExited: {cause}; nothing is serving"));
+}
+
+#[test]
 fn zero_replicas_is_idle_or_suspended() {
     let zero = || with(seen(version("v1", 0, 0), &[]), |it| it.desired = Some(0));
     let on_demand = Autoscaler { wakes_from_zero: true, ..Autoscaler::default() };

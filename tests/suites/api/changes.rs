@@ -132,18 +132,25 @@ async fn a_template_is_drift_if_it_was_edited_in_one_place_and_not_if_it_was_del
     let small = ("64Mi", "aaaa");
     let edited = |by: &str| json!([{"kind": "edited", "locations": ["oslo"], "message": format!("memory limit edited by {by}, and the version is still called v1")}]);
     let same = (USUAL, USUAL, "");
+    let applied = (USUAL, small, "kubectl-client-side-apply");
     for (each, expected) in [
         ([(small, small, ""), same, (("1Gi", "cccc"), ("1Gi", "cccc"), "")], json!([])),
         ([(USUAL, small, "kubectl-edit"), same, same], edited("kubectl-edit")),
-        ([(USUAL, small, "helm"), same, same], edited("helm")),
-        ([same, same, (USUAL, small, "helm")], json!([])),
-        ([(USUAL, small, "helm"), (USUAL, small, "helm"), same], json!([])),
-        ([(USUAL, small, "kubectl-edit"); 3], json!([])),
+        ([applied, same, same], edited("kubectl-client-side-apply")),
+        ([(USUAL, small, "helm"), same, same], json!([])),
+        ([same, same, applied], json!([])),
+        ([applied, applied, same], json!([])),
     ] {
         for (site, (before, after, manager)) in sites.iter_mut().zip(each) {
             site.report(vec![web(before, after, manager, |_| {})]).await;
         }
         assert_eq!(server.get("/v1/matrix?by=environment").await["items"][0]["drift"], expected, "{each:?}");
+    }
+    for site in &mut sites {
+        site.report(vec![web(USUAL, small, "kubectl-edit", |_| {})]).await;
+    }
+    for (selection, expected) in [("", json!(["oslo", "riga", "rome"])), ("location=rome", json!(["rome"]))] {
+        assert_eq!(server.get(&format!("/v1/matrix?{selection}")).await["items"][0]["drift"][0]["locations"], expected);
     }
 }
 

@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use super::status::messages;
-use super::{ADMIN, HISTORY_COUNT, Server};
+use super::{ADMIN, HISTORY_COUNT, Server, until};
 
 impl Server {
     /// Each cell, such as `shop/web oslo v1 ready`, and then each location that is not seen.
@@ -82,6 +82,9 @@ async fn every_past_answer_is_the_one_that_was_given_then() {
             given.push((server.clock.now(), server.cells(None).await, status));
             server.pass(Duration::from_secs(1));
         }
+        for site in &mut sites {
+            site.prove().await;
+        }
         let server = server.restart(100).await;
         for (time, cells, status) in given {
             assert_eq!(server.cells(Some(time)).await, cells, "seed {seed} at {time}");
@@ -92,6 +95,43 @@ async fn every_past_answer_is_the_one_that_was_given_then() {
                 assert_eq!(past[part], status[part], "{part} of seed {seed} at {time}");
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn a_location_that_stayed_away_is_unknown_from_the_end_of_its_link() {
+    let server = Server::new().await;
+    let oslo = server.location("oslo", &["shop/web"]).await;
+    let _rome = server.location("rome", &["shop/web"]).await;
+    let linked = server.moment();
+    drop(oslo);
+    until("oslo has left", async || server.get("/v1/locations").await["items"][0]["link"] == "disconnected").await;
+    let lost = server.moment();
+    let mut riga = server.location("riga", &["shop/web"]).await;
+    server.pass(Duration::from_secs(90));
+    let _back = server.location("oslo", &["shop/web"]).await;
+    assert_eq!(server.get(&format!("/v1/status?at={linked}")).await["allClear"], true);
+    assert_eq!(server.cells(Some(lost)).await, ["shop/web oslo v1 unknown", "shop/web rome v1 ready", "oslo unseen"]);
+
+    riga.prove().await;
+    let stopped = server.moment() + Duration::from_secs(5);
+    let server = server.restart(100).await;
+    assert!(server.cells(Some(stopped)).await.contains(&"shop/web riga v1 unknown".to_owned()));
+}
+
+#[tokio::test]
+async fn an_environments_history_has_the_locations_that_were_retired_since() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/web"]).await;
+    server.label("oslo", json!({"env": "prod"})).await;
+    server.environment("prod", "env=prod".into()).await;
+    let from = server.moment();
+    oslo.report(vec![crashing("shop/web", "v1")]).await;
+    assert_eq!(server.request(ADMIN, "POST", "/v1/locations/oslo/retire", None).await.0, 200);
+    for selection in ["env=prod", "location=oslo"] {
+        let query = format!("workload=shop/web&from={from}&{selection}");
+        assert_eq!(server.history(&query).await[0], "oslo down v1");
+        assert_eq!(server.get(&format!("/v1/history?{query}")).await["unseen"], json!([]));
     }
 }
 

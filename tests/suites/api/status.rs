@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::link::{ClusterIdentity, FromCollector, Report};
-use adsum_model::{Problem, Reason};
+use adsum_model::{Hold, Problem, Reason};
 use adsum_tests::scripted::{altered, failing, key, report};
 use serde_json::{Value, json};
 
@@ -126,6 +126,26 @@ async fn a_registry_is_named_once_three_workloads_cannot_pull_from_it() {
         oslo.report(vec![failing(&format!("shop/{name}"), "v2", Reason::IMAGE_PULL_FAILED, "timeout")]).await;
         assert_eq!(messages(&server.get("/v1/status").await["shared"]), expected);
     }
+}
+
+#[tokio::test]
+async fn only_what_serves_nothing_is_an_outage_even_if_it_is_paused() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/held", "shop/out", "shop/serves"]).await;
+    let problem = || Some(Problem::new(Reason::OUT_OF_MEMORY, "oom", true).into());
+    let hold = Hold { reason: Reason::PAUSED, message: "rollout paused".into() };
+    oslo.report(vec![
+        altered("shop/held", "v2", 0, |it| it.hold = Some(hold.into())),
+        altered("shop/out", "v2", 0, |it| it.wanted.problem = problem()),
+        altered("shop/serves", "v2", 1, |it| it.wanted.problem = problem()),
+    ])
+    .await;
+    let status = server.get("/v1/status").await;
+    assert_eq!(troubles(&status), ["shop/out failed", "shop/held paused", "shop/serves failed"]);
+    assert_eq!(
+        Vec::from_iter(status["troubles"].as_array().unwrap().iter().map(|it| &it["outage"])),
+        [true, true, false]
+    );
 }
 
 #[tokio::test]

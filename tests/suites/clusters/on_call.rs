@@ -74,6 +74,7 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
         ),
         ("matrix --state failed", &["Cause: shop/web in east: container app exited with code 3"]),
         ("get-deployments --state down", &["No record is down."]),
+        ("get-deployments --state down -n shpo", &["No records with -n shpo."]),
     ] {
         said += &run(&fleet, command);
         assert_mentions(&said, expected);
@@ -109,6 +110,9 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
         ],
     );
     assert_eq!(report.matches("| started |").count(), 1, "a collector's restart starts no rollout: {report}");
+    let during = run(&fleet, &format!("history shop/web --from {broken} --to {broken} -o markdown"));
+    assert_mentions(&during, &["| not over by the end | east | shop/web | failed |", "Nothing changed in this period"]);
+    assert_mentions(&run(&fleet, "diff shop/web --location east"), &["rolled back to 1.1.0"]);
     run(&fleet, "location retire east");
     assert_mentions(&run(&fleet, &format!("status --at {broken}")), &["As adsum knew it at", "failed in east"]);
     assert_eq!(run(&fleet, &format!("matrix --at {well}")).matches("1.1.0 ready").count(), 2);

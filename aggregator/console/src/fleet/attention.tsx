@@ -19,7 +19,7 @@ export function Attention({ route, overview }: Props): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, shared, deliveries, deliveryCount } = overview;
   const isPast = useIsPast();
   const trouble = (it: Api["WorkloadProblem"]): JSX.Element => (
-    <WorkloadProblem key={it.state + it.cause} route={route} problem={it} />
+    <WorkloadProblem key={[it.state, it.cause, it.outage].join()} route={route} problem={it} />
   );
   const concern = (it: Api["LocationProblem"]): JSX.Element => <LocationProblem key={it.message} problem={it} />;
   const all = troubleCount + concernCount + shared.length + deliveryCount;
@@ -38,7 +38,7 @@ export function Attention({ route, overview }: Props): JSX.Element {
       {concerns.filter((it) => !it.unseen).map(concern)}
       <More count={all - troubles.length - concerns.length - shared.length - deliveries.length} noun="cause" />
       {all === 0 && <AllClear route={route} overview={overview} />}
-      {isPast && <p class="more">What Argo CD or Flux said then is not kept.</p>}
+      {isPast && all === 0 && <p class="more">What Argo CD or Flux said then is not kept.</p>}
     </Panel>
   );
 }

@@ -42,7 +42,8 @@ function Group({ group, unseen }: { group: Api["ChangeGroup"]; unseen: Api["Unse
       <h3>
         <span>
           <span class="mono">{isRenamed ? `${change.from} → ${version}` : version}</span>{" "}
-          {isListed && !isRenamed && <span class="tag">changed under the same version</span>}{" "}
+          {change?.rollback && <span class="tag">rolled back</span>}
+          {isListed && !isRenamed && !change.rollback && <span class="tag">changed under the same version</span>}{" "}
           <span class="faint" title={locations.join(", ")}>
             in {someOf(locations)}
           </span>
@@ -53,8 +54,7 @@ function Group({ group, unseen }: { group: Api["ChangeGroup"]; unseen: Api["Unse
       {earlier.map((it, position) => (
         <Fragment key={position}>
           <p class="faint earlier">
-            Before that, in a version that never became ready{it.from && ` (from ${it.from})`}:
-            {isRestart(it) && " rollout restart"}
+            Before that{it.from && ` (from ${it.from})`}:{isRestart(it) && " rollout restart"}
             {it.fields.length === 0 && " no field differs"}
           </p>
           {it.fields.length > 0 && !isRestart(it) && <FieldTable change={it} />}

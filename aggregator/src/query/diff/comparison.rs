@@ -10,7 +10,6 @@ use super::Reported;
 use crate::grouping::grouped;
 use crate::query::error::{QueryError, QueryResult};
 use crate::selection::SelectedView;
-use crate::state::Location;
 
 /// A location of one side.
 struct Member<'a> {
@@ -37,26 +36,26 @@ pub(super) fn of(selected: SelectedView<'_>, records: &[Reported<'_>], names: &s
 }
 
 /// A name means a location if there is one, and otherwise an environment. `env:NAME` means the environment.
+pub(super) fn locations_of<'a>(selected: SelectedView<'a>, name: &str) -> QueryResult<BTreeSet<&'a LocationName>> {
+    let SelectedView { view, selection, .. } = selected;
+    let named = name.parse().ok().filter(|it| view.is_visible_to(selection.grant(), it));
+    if let Some(location) = named.and_then(|it| view.location(&it)) {
+        return Ok([&location.name].into());
+    }
+    let environment = view.fleet_config().environments.get(name.strip_prefix("env:").unwrap_or(name));
+    let environment = environment.ok_or_else(|| QueryError::NoPlace(excerpt(name)))?;
+    Ok(view.locations().filter(|it| it.matches(&environment.selector)).map(|it| &it.name).collect())
+}
+
 fn side<'a>(
     selected: SelectedView<'_>,
     records: &[Reported<'a>],
     name: &str,
 ) -> QueryResult<(ComparedSide, Vec<Member<'a>>)> {
-    let SelectedView { view, selection, .. } = selected;
-    let is_location =
-        name.parse().is_ok_and(|it| view.location(&it).is_some() && view.is_visible_to(selection.grant(), &it));
-    let environment =
-        view.fleet_config().environments.get(name.strip_prefix("env:").unwrap_or(name)).filter(|_| !is_location);
-    if !is_location && environment.is_none() {
-        return Err(QueryError::NoPlace(excerpt(name)));
-    }
-    let is_within =
-        |it: &Location| environment.map_or(it.name.as_str() == name, |environment| it.matches(&environment.selector));
+    let locations = locations_of(selected, name)?;
     let mut side = ComparedSide { name: name.into(), locations: Vec::new(), without_template: Vec::new() };
     let mut members = Vec::new();
-    for &(location, judged, _) in
-        records.iter().filter(|(name, ..)| view.location(name).is_some_and(|it| is_within(it)))
-    {
+    for &(location, judged, _) in records.iter().filter(|(name, ..)| locations.contains(name)) {
         let observation = &judged.observation;
         let Some(spec) = observation.template_spec() else {
             side.without_template.push(location.clone());

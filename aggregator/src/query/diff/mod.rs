@@ -17,10 +17,16 @@ pub(super) type Reported<'a> = (&'a LocationName, &'a Judgement, &'a RolloutTime
 
 pub(crate) fn read(reader: &Reader, filter: &Filter, between: Option<&str>) -> QueryResult<Diff> {
     let (selection, workload) = reader.select_workload(filter)?;
-    let mut diff =
-        selection.read(&reader.shared, |it| from_view(it, &workload, &by_location(it, &workload), between))?;
-    diff.changes.retain(|_| between.is_none());
-    Ok(diff)
+    selection.read(&reader.shared, |selected| {
+        let mut diff = from_view(selected, &workload, &by_location(selected, &workload), between)?;
+        if let Some(comparison) = &diff.comparison {
+            let sides = comparison.sides.iter().map(|side| comparison::locations_of(selected, &side.name));
+            let compared = sides.collect::<QueryResult<Vec<_>>>()?;
+            diff.unseen.retain(|it| compared.iter().any(|side| side.contains(&it.location)));
+            diff.changes.clear();
+        }
+        Ok(diff)
+    })
 }
 
 pub(super) fn from_view(
@@ -58,6 +64,9 @@ fn summary((_, Judgement { observation, .. }, timeline): Reported<'_>) -> String
         (None, None) => "its collector is too old to say what changed; upgrade it".to_owned(),
         (None, Some(_)) if observation.template_spec().is_none() => {
             "it has no pod template of its own to compare".to_owned()
+        }
+        (None, Some(_)) if timeline.has_earlier_version() => {
+            "what changed is not known, since its cluster no longer has the template before".to_owned()
         }
         (None, Some(_)) => "no earlier version is known".to_owned(),
     }

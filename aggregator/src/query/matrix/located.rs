@@ -78,8 +78,14 @@ impl<'a> LocatedWorkload<'a> {
         matches!(self.state, StateOrMissing::Of(state) if state.is_settled())
     }
 
+    pub(crate) fn serves_nothing(&self) -> bool {
+        self.judged().is_some_and(|judged| judged.serves_nothing)
+    }
+
+    /// A pause with nothing serving will not end by itself, and so is an outage.
     pub(crate) fn is_rolling(&self) -> bool {
-        matches!(self.state, StateOrMissing::Of(State::Deploying | State::Paused))
+        self.state == StateOrMissing::Of(State::Deploying)
+            || (self.state == StateOrMissing::Of(State::Paused) && !self.serves_nothing())
     }
 
     /// What a search looks through, beside the workload's name.

@@ -59,14 +59,14 @@ impl MatrixBuilder<'_> {
         if found.is_empty() {
             return None;
         }
-        let drift = self.filter.only_drift.then(|| find_drift(workload, &found));
+        let drift = self.filter.only_drift.then(|| find_drift(workload, &found, self.selected.is_past));
         drift.as_ref().is_none_or(|it| !it.is_empty()).then_some(FilteredRow { workload, shown: found, drift })
     }
 
     /// Cells are made only for the columns that `has_column` accepts.
     pub(crate) fn render(&self, row: FilteredRow<'_>, has_column: impl Fn(&Text) -> bool) -> MatrixRow {
         let FilteredRow { workload, shown, drift } = row;
-        let drift = drift.unwrap_or_else(|| find_drift(workload, &shown));
+        let drift = drift.unwrap_or_else(|| find_drift(workload, &shown, self.selected.is_past));
         let names = VersionNames::among(workload.locations.iter().filter_map(|it| it.observation));
         let mut context = RowContext { drift_kinds: HashMap::new(), names };
         for Drift { kind, locations, .. } in &drift {
@@ -143,7 +143,7 @@ impl MatrixBuilder<'_> {
 
 /// The drift of the shown locations. Versions are compared within each environment, and among the selected locations
 /// that are in none.
-fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>]) -> Vec<Drift> {
+fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>], is_past: bool) -> Vec<Drift> {
     let located = || workload.locations.iter().filter_map(|it| Some((&it.within.environments, it.current?)));
     // A run is of whatever version it was started with, which is no version that a location should keep up with.
     let current = || located().filter(|(_, it)| it.observation.unscheduled().is_none());
@@ -159,7 +159,11 @@ fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>]) -> V
     // Locations in no environment are not declared to be alike.
     groups.iter().filter(|(name, _)| **name != THE_REST).for_each(|(_, group)| edits.add_within(group));
     let of_versions = groups.into_iter().flat_map(|(name, group)| drift::of_versions(name, group));
-    let mut drift = Vec::from_iter(of_versions.chain(drift::of_digests(all)).chain(edits.into_drift()));
+    let mut drift = Vec::from_iter(of_versions);
+    // The history keeps neither digests nor templates.
+    if !is_past {
+        drift.extend(drift::of_digests(all).into_iter().chain(edits.into_drift()));
+    }
     if !drift.is_empty() {
         let names: BTreeSet<&LocationName> = shown.iter().map(|it| it.location).collect();
         drift.iter_mut().for_each(|it| it.locations.retain(|location| names.contains(location)));

@@ -11,24 +11,24 @@ use crate::grouping::{by_key, grouped};
 use crate::query::causes;
 use crate::query::matrix::LocatedWorkload;
 
-/// By state and reason. A missing workload has no reason.
+/// By state, reason, and whether it is an outage. A missing workload has no reason.
 #[derive(Default)]
-pub(super) struct Problems(BTreeMap<(StateOrMissing, Option<Text>), WorkloadProblem>);
+pub(super) struct Problems(BTreeMap<(StateOrMissing, Option<Text>, bool), WorkloadProblem>);
 
 impl Problems {
     pub(super) fn add<'a>(&mut self, key: &WorkloadKey, troubled: impl Iterator<Item = &'a LocatedWorkload<'a>>) {
-        for ((state, reason), alike) in by_key(troubled.map(|it| ((it.state, reason(it)), it))) {
-            let problem = self.0.entry((state, reason)).or_insert_with_key(|(_, reason)| WorkloadProblem {
+        let is_outage = |it: &LocatedWorkload<'_>| it.state == StateOrMissing::Of(State::Down) || it.serves_nothing();
+        for ((state, reason, outage), alike) in by_key(troubled.map(|it| ((it.state, reason(it), is_outage(it)), it))) {
+            let problem = self.0.entry((state, reason, outage)).or_insert_with_key(|(_, reason, _)| WorkloadProblem {
                 state,
                 cause: reason.clone().map_or("expected, and not reported".into(), |it| Reason(it).in_words()),
-                outage: state == StateOrMissing::Of(State::Down),
+                outage,
                 records: 0,
                 not_serving: 0,
                 workloads: Vec::new(),
                 workload_count: 0,
             });
             let not_serving = count_not_serving(&alike);
-            problem.outage |= not_serving > 0;
             problem.records += alike.len();
             problem.not_serving += not_serving;
             problem.workload_count += 1;
@@ -53,7 +53,7 @@ impl Problems {
 }
 
 fn count_not_serving(located: &[&LocatedWorkload<'_>]) -> usize {
-    located.iter().filter(|it| it.judged().is_some_and(|judged| judged.serves_nothing)).count()
+    located.iter().filter(|it| it.serves_nothing()).count()
 }
 
 /// Locations share a line only if one message is true of them all.

@@ -50,6 +50,9 @@ pub(crate) struct Location {
     /// How many links have held it, and when the last began.
     pub(crate) links: u64,
     linked_at: Timestamp,
+    /// When a link ended, until a later one brings a proof.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unlinked_at: Option<Timestamp>,
     /// Why the last link ended.
     #[serde(rename = "parting", skip_serializing_if = "Option::is_none")]
     disconnect_reason: Option<Text>,
@@ -94,6 +97,7 @@ impl Location {
             holder: None,
             links: 0,
             linked_at: Timestamp::default(),
+            unlinked_at: None,
             disconnect_reason: None,
             standbys: Vec::new(),
             coverage: Vec::new(),
@@ -163,12 +167,15 @@ impl Location {
         self.standbys.len()
     }
 
-    /// The location once a link has ended.
-    pub(crate) fn without(&self, epoch: u64, why: Text) -> Self {
+    /// The location once a link has ended. If nobody saw when, its last proof is the last that is known of it.
+    pub(crate) fn without(&self, epoch: u64, why: Text, ended: Option<Timestamp>) -> Self {
         let standbys = self.standbys.iter().copied().filter(|(standby, _)| *standby != epoch).collect();
-        let (holder, disconnect_reason) =
-            if self.is_held_by(epoch) { (None, Some(why)) } else { (self.holder, self.disconnect_reason.clone()) };
-        Self { holder, disconnect_reason, standbys, ..self.clone() }
+        let location = Self { standbys, ..self.clone() };
+        if !self.is_held_by(epoch) {
+            return location;
+        }
+        let unlinked_at = self.unlinked_at.or(ended).or(self.coverage.iter().filter_map(|it| it.confirmed).max());
+        Self { holder: None, disconnect_reason: Some(why), unlinked_at, ..location }
     }
 
     /// The epochs of the links that hold it or wait for it.
@@ -178,8 +185,8 @@ impl Location {
 
     /// No link survives a restart. Nor does a proof dated after it, which means that the clock was set back.
     pub(crate) fn after_restart(&self, policy: &FreshnessPolicy) -> Self {
-        let mut location = Self { holder: None, standbys: Vec::new(), ..self.clone() };
-        location.disconnect_reason = self.holder.map(|_| AGGREGATOR_STOPPED.into()).or(location.disconnect_reason);
+        let mut location = self.holder.map_or(self.clone(), |it| self.without(it, AGGREGATOR_STOPPED.into(), None));
+        location.standbys.clear();
         for coverage in &mut location.coverage {
             if coverage.confirmed > Some(policy.started) {
                 coverage.confirmed = Some(policy.started - policy.thresholds.silent_after());
@@ -248,6 +255,7 @@ impl Location {
             coverage.obstacle = obstacle;
             if confirmed > coverage.confirmed {
                 coverage.confirmed = confirmed;
+                self.unlinked_at = None;
                 coverage.announce_anew(policy, now);
             }
         }

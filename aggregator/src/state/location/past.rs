@@ -1,10 +1,11 @@
 //! A location as it was at a past time.
 
-use adsum_model::{Text, Timestamp};
+use adsum_model::{Freshness, Text, Timestamp};
 
 use super::{Coverage, Location};
 
 const NOT_KEPT: Text = Text::new_static("the history does not say that it was seen then");
+const NOT_LINKED: Text = Text::new_static("its collector or the aggregator was away then");
 
 impl Location {
     /// Whether it no longer says since and until when some scope of `before` was live.
@@ -18,10 +19,12 @@ impl Location {
     }
 
     /// Each scope was live from its `live_since` until its last proof grew old. Of an earlier time this knows nothing.
+    /// The grace that a lost link gets is not given to one that is known to have stayed away.
     pub(crate) fn at(&self, time: Timestamp) -> Self {
         let mut past = Self { standbys: Vec::new(), gaps: Vec::new(), ..self.clone() };
         past.coverage.retain(|coverage| coverage.first_seen <= time);
-        let mut was_linked = self.holder.is_some() && self.linked_at <= time;
+        let had_ended = self.unlinked_at.is_some_and(|ended| ended < time);
+        let mut was_linked = self.unlinked_at.map_or(self.holder.is_some() && self.linked_at <= time, |_| !had_ended);
         for coverage in &mut past.coverage {
             if coverage.live_since > time {
                 coverage.forget_proof(time, NOT_KEPT);
@@ -29,6 +32,9 @@ impl Location {
             } else if coverage.confirmed >= Some(time) {
                 (coverage.confirmed, coverage.obstacle, coverage.watched) = (Some(time), None, true);
                 was_linked = true;
+            } else if had_ended && coverage.announced != Freshness::Live {
+                coverage.withdraw_proof();
+                (coverage.obstacle, was_linked) = (Some(NOT_LINKED), true);
             }
         }
         past.holder = was_linked.then_some(0);

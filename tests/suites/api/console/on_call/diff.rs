@@ -29,7 +29,7 @@ async fn each_change_is_a_table_of_fields_and_that_of_the_focus_comes_first() {
     browser.await_texts(".change-group h3 > span", &["v2 → v3 in eu-1", "v1 → v2 in eu-2, eu-3"]);
     assert_mentions(&browser.texts(".causes .changed")[0], &["in eu-1", "memory limit 64Mi →", "by helm"]);
     let first = &browser.texts(".change-group")[0];
-    assert_mentions(first, &[MARKUP, "Before that, in a version that never became ready", "256Mi 64Mi helm"]);
+    assert_mentions(first, &[MARKUP, "Before that (from v1)", "256Mi 64Mi helm"]);
     let rows = [
         "image registry.example/shop/web:v1 registry.example/shop/web:v2 helm",
         "cpu limit 1 (not set)",
