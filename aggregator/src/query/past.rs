@@ -6,6 +6,7 @@ use std::time::Duration;
 use adsum_model::{LocationName, Timestamp};
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
 use super::error::{QueryError, QueryResult};
@@ -48,13 +49,16 @@ impl PastViews {
         let mut views = self.0.lock().await;
         let view = match views.iter().position(|(view, _)| view.now() == time) {
             Some(position) => views.remove(position).0,
-            None => build(present.clone(), store, time).await.map_err(QueryError::HistoryUnreadable)?,
+            None => {
+                // Freeing a view takes a fifth as long as making one.
+                let oldest = (views.len() >= MAX_VIEWS).then(|| views.remove(0));
+                spawn_blocking(|| drop(oldest));
+                build(present.clone(), store, time).await.map_err(QueryError::HistoryUnreadable)?
+            }
         };
         if views.is_empty() && Arc::weak_count(&self.0) == 0 {
             tokio::spawn(drop_unused(Arc::downgrade(&self.0)));
         }
-        let surplus = views.len().saturating_sub(MAX_VIEWS - 1);
-        views.drain(..surplus);
         views.push((view.clone(), Instant::now()));
         Ok(view)
     }
@@ -71,10 +75,11 @@ async fn drop_unused(cache: Weak<Cache>) {
 
 async fn build(present: Arc<SharedView>, store: &StoreReader, time: Timestamp) -> Result<Arc<SharedView>, String> {
     // The copy comes first, so that the history has every change which it has.
-    let mut view = present.read().copy_of_the_fleet();
+    let original = present.clone();
+    let mut view = spawn_blocking(move || original.read().copy_of_the_fleet()).await.map_err(|it| it.to_string())?;
     let is_kept = time >= store.kept_since(present.now()).await?;
     let undone = if is_kept { Some(store.undo_to(time).await?) } else { None };
-    let undoing = tokio::task::spawn_blocking(move || {
+    let undoing = spawn_blocking(move || {
         match undone {
             Some(undone) => undo(&mut view, undone, time),
             None => view = with_locations_alone(&view, time),

@@ -48,7 +48,8 @@ impl Reader {
     ) -> Result<T, String> {
         let _permit = self.permits.acquire().await;
         let path = self.path.clone();
-        let reading = move || find(&Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?);
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let reading = move || find(&Connection::open_with_flags(path, flags)?);
         spawn_blocking(reading).await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
     }
 }
