@@ -27,7 +27,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 enum Command {
     /// Run an aggregator, and a collector for each kubeconfig context, in one process
     #[command(after_help = "Examples:\n  adsum up\n  adsum up --context 'prod-*'\n  adsum up --demo")]
-    Up(servers::up::Arguments),
+    Up(Box<servers::up::Arguments>),
     /// Print a link that opens the web console, signed in
     #[command(after_help = "Examples:\n  adsum console\n  adsum console --profile prod")]
     Console(connection::Connection),
@@ -127,7 +127,7 @@ enum Command {
 impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Up(arguments) => servers::up::run(arguments).await,
+            Self::Up(arguments) => servers::up::run(*arguments).await,
             Self::Console(connection) => client::console::run(connection).await,
             Self::GetDeployments(arguments) => client::deployments::run(arguments).await,
             Self::Describe(arguments) => client::describe::describe(arguments).await,

@@ -1,10 +1,10 @@
 //! Transitions as rows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent as Event, VersionInfo};
-use adsum_model::{Kind, LocationName, first_few, short_age};
+use adsum_model::{Kind, LocationName, Text, WorkloadKey, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
 use crate::times::LocalTime;
@@ -30,30 +30,30 @@ pub(crate) struct Columns {
     pub(crate) wide: bool,
 }
 
-/// The kinds that share each name.
-fn kinds(history: &History) -> HashMap<(&Option<String>, &Option<String>), HashSet<&Option<Kind>>> {
-    let mut kinds = HashMap::<_, HashSet<_>>::new();
-    for Transition { namespace, workload, workload_kind, .. } in &history.items {
-        kinds.entry((namespace, workload)).or_default().insert(workload_kind);
-    }
-    kinds
+/// The namespaces and names that workloads of several kinds have.
+fn shared_names(history: &History) -> HashSet<(Text, Text)> {
+    let keys = HashSet::<WorkloadKey>::from_iter(history.items.iter().filter_map(Transition::key));
+    let mut seen = HashSet::new();
+    keys.into_iter().map(|key| (key.namespace, key.name)).filter(|name| !seen.insert(name.clone())).collect()
 }
 
 /// Newest first.
 pub(super) fn rows<'a>(history: &'a History, local: &LocalTime, wide: bool) -> Vec<Row<'a>> {
-    let kinds = kinds(history);
+    let shared_names = shared_names(history);
     let is_one = |one: &Transition, other: &Transition| {
         one.detail.event.is_of_alerts()
             && (one.time, one.key(), &one.detail) == (other.time, other.key(), &other.detail)
     };
     let row = |alike: &'a [Transition]| {
-        let transition @ Transition { namespace, workload, detail, .. } = &alike[0];
+        let transition @ Transition { detail, .. } = &alike[0];
         Row {
             transition,
             locations: alike.iter().rev().map(|it| &it.location).collect(),
-            workload: transition.key().map(|key| match kinds[&(namespace, workload)].len() {
-                1 => format!("{}/{}", key.namespace, key.name),
-                _ => key.qualified_name(),
+            workload: transition.key().map(|key| {
+                match shared_names.contains(&(key.namespace.clone(), key.name.clone())) {
+                    true => key.qualified_name(),
+                    false => format!("{}/{}", key.namespace, key.name),
+                }
             }),
             event: event_label(detail, transition.workload_kind == Some(Kind::JOB)),
             took: detail.duration_seconds.map(|seconds| short_age(Duration::from_secs(seconds))),
@@ -109,7 +109,7 @@ pub(crate) fn table(history: &History, columns: Columns) -> Table {
         ]
     };
     let table = Table::new(["TIME", "WHEN", "LOCATION", "WORKLOAD", "EVENT", "VERSION", "TOOK", "IMAGES", "DETAIL"]);
-    let with_workload = columns.workload || kinds(history).values().any(|kinds| kinds.len() > 1);
+    let with_workload = columns.workload || !shared_names(history).is_empty();
     let table = table.with_rows(rows(history, &local, columns.wide).into_iter().map(row));
     let table = table.without_if(!with_workload, &["WORKLOAD"]).without_if(!columns.wide, &["IMAGES"]);
     table.without(&[if columns.wide || columns.time { "WHEN" } else { "TIME" }])

@@ -218,7 +218,7 @@ impl Writer<'_> {
         let command =
             if self.options.is_past { self.history(&only) } else { format!("locations {only}").trim().to_owned() };
         let records =
-            (it.records > 0).then(|| format!(" ({} unknown)", count(it.records as u32, "record"))).unwrap_or_default();
+            if it.records > 0 { format!(" ({} unknown)", count(it.records as u32, "record")) } else { String::new() };
         let text = format!(
             "{}{}: {}{records}",
             names(&it.locations, it.location_count),

@@ -56,10 +56,10 @@ fn scaler(observation: &Observation) -> (Option<Text>, bool) {
 impl Pending {
     fn transition(self, after: &Judgement, now: Timestamp) -> TransitionDetail {
         let Self { scaling: scaling @ Scaling { from, to, .. }, steps, least, most, by, last } = self;
-        let steps = (steps > 1).then(|| format!(", in {steps} steps between {least} and {most}")).unwrap_or_default();
+        let steps = if steps > 1 { format!(", in {steps} steps between {least} and {most}") } else { String::new() };
         let by = by.map(|by| format!(", by {by}")).unwrap_or_default();
         let delay =
-            (now > last).then(|| format!("; it has had {to} for {}", short_age(now.since(last)))).unwrap_or_default();
+            if now > last { format!("; it has had {to} for {}", short_age(now.since(last))) } else { String::new() };
         let message = format!("from {from} to {to}{steps}{by}{delay}");
         TransitionDetail {
             message,
