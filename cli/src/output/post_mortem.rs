@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::api::{History, Transition, TransitionEvent as Event, VersionInfo};
-use adsum_model::{LocationName, State, Timestamp, first_few, printable, short_age};
+use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent as Event, VersionInfo};
+use adsum_model::{LocationName, Reason, State, Timestamp, first_few, printable, short_age};
 
 use super::history::{Row, rows};
 use super::records::unseen_notes;
@@ -13,7 +13,7 @@ use crate::times::LocalTime;
 struct Spell<'a> {
     first: &'a Row<'a>,
     worst: State,
-    cause: &'a str,
+    causes: Vec<&'a TransitionDetail>,
     /// The last change or scaling before it.
     after: Option<&'a Row<'a>>,
     end: Option<Timestamp>,
@@ -58,13 +58,22 @@ fn spells<'a>(rows: &'a [Row<'a>]) -> Vec<Spell<'a>> {
         if let Some(state) = detail.state.filter(|state| state.is_trouble()) {
             let position = *open.entry(record.clone()).or_insert(spells.len());
             if position == spells.len() {
-                spells.push(Spell { first: row, worst: state, cause: "", after: changes.remove(&record), end: None });
+                spells.push(Spell {
+                    first: row,
+                    worst: state,
+                    causes: Vec::new(),
+                    after: changes.remove(&record),
+                    end: None,
+                });
             }
             let spell = &mut spells[position];
             spell.worst = if state == State::Down { state } else { spell.worst };
-            let is_cause = detail.event == Event::Cause
-                || (spell.cause.is_empty() && !matches!(detail.event, Event::Started | Event::RolledBack));
-            spell.cause = if is_cause { &detail.message } else { spell.cause };
+            if !detail.event.opens_a_version() || detail.event == Event::Seen {
+                spell.causes.retain(|it| it.reason != Some(Reason::NO_READY_REPLICAS));
+                let is_new = spell.causes.iter().all(|it| it.reason != detail.reason);
+                let says_more = spell.causes.is_empty() || detail.reason != Some(Reason::NO_READY_REPLICAS);
+                spell.causes.extend((is_new && says_more).then_some(detail));
+            }
         } else if detail.event == Event::Deleted
             || detail.state.is_some_and(|it| it.is_settled() || it == State::Paused)
         {
@@ -96,7 +105,7 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
     spells.retain(|spell| spell.end.is_none_or(|end| end >= from));
     let rows = &rows[rows.partition_point(|row| row.transition.time < from)..];
     if !spells.is_empty() {
-        let each = spells.iter().map(|Spell { first, worst, cause, after, end }| {
+        let each = spells.iter().map(|Spell { first, worst, causes, after, end }| {
             let began = first.transition.time;
             let lasted = end.map_or("not over by the end".to_owned(), |end| short_age(end.since(began)));
             let after = after.map(|row| {
@@ -117,7 +126,7 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
                 place,
                 first.workload.clone().unwrap_or_default(),
                 worst.as_str().into(),
-                (*cause).into(),
+                Vec::from_iter(causes.iter().map(|it| it.message.as_str())).join("; then "),
                 after.unwrap_or_default(),
             ]
         });

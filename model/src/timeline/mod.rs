@@ -181,6 +181,8 @@ impl RolloutTimeline {
         } else if (1..MAX_LOGGED_REASONS).contains(&self.logged_reasons.len())
             && !self.logged_reasons.contains(reason)
             && *reason != Reason::NO_READY_REPLICAS
+            // Replicas that are starting again are no new cause.
+            && after.memo.problem(&after.observation).is_none_or(|problem| problem.definite)
         {
             self.logged_reasons = self.logged_reasons.iter().chain([reason]).cloned().collect();
             transitions.push(after.transition(TransitionEvent::Cause, None));

@@ -199,6 +199,8 @@ async fn an_outage_gets_each_of_its_causes_once_however_often_they_alternate() {
         oslo.report(vec![altered("shop/web", "v1", 0, |_| {})]).await;
         oslo.report(vec![failing("shop/web", "v1", Reason::CONTAINER_EXITED, "it exited with code 3")]).await;
     }
+    let starting = Problem::new(Reason::NOT_READY, "it has yet to pass its probe", false);
+    oslo.report(vec![altered("shop/web", "v1", 0, |it| it.wanted.problem = Some(starting.into()))]).await;
     assert_eq!(server.history("workload=shop/web").await, ["oslo seen v1", "oslo down v1", "oslo cause v1"]);
     assert_eq!(messages(&server.get("/v1/history").await["items"])[0], "it exited with code 3; 0 of 3 ready");
 }

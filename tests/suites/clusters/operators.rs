@@ -51,9 +51,11 @@ impl SingleCluster {
         }
     }
 
-    /// A workload's history without `degraded`, which shows only if one instance crashes well before the other.
+    /// A workload's history without `degraded` and `cause`, which depend on the order in which its instances crash.
     fn milestones(&self, workload: &str) -> Vec<String> {
-        Vec::from_iter(self.history(workload).into_iter().filter(|it| !it.starts_with("degraded")))
+        Vec::from_iter(
+            self.history(workload).into_iter().filter(|it| !it.starts_with("degraded") && !it.starts_with("cause")),
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! A location as it was at a past time.
 
-use adsum_model::{Freshness, Text, Timestamp};
+use adsum_model::{Text, Timestamp};
 
 use super::{Coverage, Location};
 
@@ -19,7 +19,7 @@ impl Location {
     }
 
     /// Each scope was live from its `live_since` until its last proof grew old. Of an earlier time this knows nothing.
-    /// The grace that a lost link gets is not given to one that is known to have stayed away.
+    /// A lost link gets no grace here, since one that came back in time has a later proof.
     pub(crate) fn at(&self, time: Timestamp) -> Self {
         let mut past = Self { standbys: Vec::new(), gaps: Vec::new(), ..self.clone() };
         past.coverage.retain(|coverage| coverage.first_seen <= time);
@@ -32,7 +32,7 @@ impl Location {
             } else if coverage.confirmed >= Some(time) {
                 (coverage.confirmed, coverage.obstacle, coverage.watched) = (Some(time), None, true);
                 was_linked = true;
-            } else if had_ended && coverage.announced != Freshness::Live {
+            } else if had_ended {
                 coverage.withdraw_proof();
                 (coverage.obstacle, was_linked) = (Some(NOT_LINKED), true);
             }
