@@ -12,6 +12,7 @@ mod sqlite;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::Timestamp;
 use adsum_model::api::{AuditEntry, Transition};
@@ -154,6 +155,11 @@ impl StoreReader {
             let floor = rows.iter().map(|(id, _)| *id).min().filter(|_| rows.len() >= wider.limit).unwrap_or(0);
             rows.extend(match &self.reader {
                 Reader::Sqlite(reader) => reader.history(filter, wider, floor).await,
+                // Times have no index, so a quiet hour would be searched for in the whole table.
+                Reader::Postgres(reader) if filter.name.is_none() => {
+                    let floor = floor.max(self.first_id_after(wider.since - Duration::from_millis(1)).await? - 1);
+                    reader.history(filter, PageBounds { since: Timestamp::default(), ..wider }, floor).await
+                }
                 Reader::Postgres(reader) => reader.history(filter, wider, floor).await,
             }?);
         }

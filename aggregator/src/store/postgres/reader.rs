@@ -31,7 +31,10 @@ struct Conditions {
 
 impl Conditions {
     fn new(bounds: PageBounds, floor: i64) -> Self {
-        let sql = vec![format!("id < {} AND id > {floor} AND time >= {}", bounds.before, bounds.since.millis())];
+        // Until a table has statistics, each needless condition makes a sort of all its rows look cheaper.
+        let mut sql = vec![format!("id > {floor}")];
+        sql.extend((bounds.before < i64::MAX).then(|| format!("id < {}", bounds.before)));
+        sql.extend((bounds.since.millis() > 0).then(|| format!("time >= {}", bounds.since.millis())));
         Self { sql, lists: Vec::new(), limit: bounds.limit }
     }
 
