@@ -5,7 +5,7 @@ use adsum_tests::lab::{Cluster, SERVE, workload};
 use adsum_tests::process::User;
 
 use super::{Aggregator, Build};
-use crate::assert_mentions;
+use crate::{assert_mentions, gists};
 
 #[test]
 #[ignore = "needs the released binary; run tests/upgrade"]
@@ -31,7 +31,9 @@ fn either_collector_and_either_cli_work_with_the_other_releases_aggregator() {
                 "wait",
                 &format!("shop/web --location east --current --version {tag} --until done --hold 1s --timeout 2m"),
             );
-            crate::await_line(&watch, "web@east ready live");
+            // The line that takes back an unseen location may come after the workload's last.
+            let last_of_web = || gists(&watch.records()).into_iter().rfind(|it| it.starts_with("web@"));
+            eventually(last_of_web, |last| last.as_deref() == Some("web@east ready live"));
             for command in ["get-deployments", "describe", "matrix", "history"] {
                 assert_mentions(&run(command, "shop/web"), &["east", "ready", tag]);
             }
