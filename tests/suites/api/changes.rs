@@ -173,6 +173,7 @@ async fn an_autoscaler_gets_a_few_entries_a_day_and_one_before_an_outage() {
     .await;
     for step in 0..288 {
         server.pass(Duration::from_mins(5));
+        oslo.prove().await;
         oslo.report(vec![scaled(3 + step % 7, autoscaled)]).await;
     }
     oslo.report(vec![scaled(1, |it| {
