@@ -40,6 +40,10 @@ impl<'a> LocatedSpec<'a> {
         self.spec.change.as_deref().filter(|change| change.from == *self.label && !change.rollback)
     }
 
+    fn changed_quietly(self, name: FieldName<'_>) -> bool {
+        self.quiet_change().is_some_and(|change| change.fields.iter().any(|field| field.name() == name))
+    }
+
     fn is_edited(self, name: FieldName<'_>) -> bool {
         self.spec.hand_edits.iter().any(|edit| edit.name() == name)
     }
@@ -59,9 +63,7 @@ impl<'a> Edits<'a> {
                 let name = edit.name();
                 let lacks_it =
                     |peer: &LocatedSpec<'_>| !peer.is_edited(name) && peer.spec.has_same(own.spec, name) != Some(true);
-                let is_latest =
-                    || own.quiet_change().is_some_and(|change| change.fields.iter().any(|it| it.name() == name));
-                is_latest() || all.iter().take(MAX_PEERS).any(lacks_it)
+                own.changed_quietly(name) || all.iter().take(MAX_PEERS).any(lacks_it)
             };
             own.spec.hand_edits.iter().filter(is_odd).for_each(|edit| self.add(own, edit.name(), Some(&edit.manager)));
         }
@@ -110,10 +112,8 @@ fn is_delivered(change: &TemplateChange) -> bool {
 
 /// One of the locations of a version in which a field did not change, if they are at least half and agree on it.
 fn unchanged_peer<'a>(all: &[LocatedSpec<'a>], label: &Text, name: FieldName<'_>) -> Option<&'a Spec> {
-    let has_changed =
-        |it: &LocatedSpec<'_>| it.quiet_change().is_some_and(|it| it.fields.iter().any(|it| it.name() == name));
     let (changed, rest): (Vec<LocatedSpec<'a>>, Vec<_>) =
-        all.iter().copied().filter(|it| it.label == label).partition(has_changed);
+        all.iter().copied().filter(|it| it.label == label).partition(|it| it.changed_quietly(name));
     let first = rest.first()?.spec;
     let agree = rest.iter().take(MAX_PEERS).all(|it| it.spec.has_same(first, name) != Some(false));
     (agree && rest.len() >= changed.len()).then_some(first)

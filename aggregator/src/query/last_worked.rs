@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{LastWorked, VersionInfo};
 use adsum_model::version_names::numbered;
-use adsum_model::{Judgement, LocationName, RolloutTimeline, State, Text, Timestamp, Version, VersionNames};
+use adsum_model::{Judgement, LocationName, RolloutTimeline, Text, Timestamp, Version, VersionNames};
 
 use crate::grouping::grouped;
 
@@ -59,7 +59,7 @@ impl<'a> UnreadyRecord<'a> {
     fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion<'a>>) {
         let &Self { location, judged: Judgement { observation, verdict, memo, .. }, timeline } = self;
         let wanted = names.of(observation, &observation.wanted);
-        if matches!(verdict.state, State::Ready | State::Idle | State::Suspended) {
+        if verdict.state.is_settled() {
             return (wanted, None);
         }
         let Some(worked) = &timeline.last_working else {

@@ -51,12 +51,14 @@ impl PastViews {
             Some(position) => views.remove(position).0,
             None => {
                 // Freeing a view takes a fifth as long as making one.
-                let oldest = (views.len() >= MAX_VIEWS).then(|| views.remove(0));
-                spawn_blocking(|| drop(oldest));
+                if views.len() >= MAX_VIEWS {
+                    let oldest = views.remove(0);
+                    spawn_blocking(|| drop(oldest));
+                }
                 build(present.clone(), store, time).await.map_err(QueryError::HistoryUnreadable)?
             }
         };
-        if views.is_empty() && Arc::weak_count(&self.0) == 0 {
+        if Arc::weak_count(&self.0) == 0 {
             tokio::spawn(drop_unused(Arc::downgrade(&self.0)));
         }
         views.push((view.clone(), Instant::now()));

@@ -155,7 +155,7 @@ pub struct LiveFrame {
     pub roster: Option<RosterSummary>,
     /// The fleet at a glance.
     pub overview: Option<Overview>,
-    /// What changed in the last hour, whatever the search. It is not sent while the history cannot be read.
+    /// What changed in the last hour, whatever the search.
     pub changes: Option<RecentChanges>,
     /// The part of the matrix that is in view.
     pub grid: Option<Grid>,

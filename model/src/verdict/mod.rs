@@ -185,16 +185,18 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Exposur
         }
         None => wording::message(observation, state, &reason, problem.as_deref(), obstacle),
     };
-    if let Some(outage) = outage_of_previous(observation).filter(|_| state == State::Paused) {
-        (state, reason) = (State::Down, outage.reason.clone());
+    if state == State::Paused
+        && let Some(fault) = fault_of_previous(observation)
+        && !observation.versions().any(|it| observation.is_served_by(it))
+    {
+        (state, reason) = (State::Down, fault.reason.clone());
     }
     Verdict { state, reason, message }
 }
 
-/// Why nothing serves, if the fault is in a version that the wanted one was to replace.
-fn outage_of_previous(observation: &Observation) -> Option<&Problem> {
-    let mut problems = observation.previous.iter().filter_map(|version| version.problem.as_deref());
-    problems.find(|it| it.definite).filter(|_| !observation.versions().any(|it| observation.is_served_by(it)))
+/// The first definite problem of a version that the wanted one was to replace.
+fn fault_of_previous(observation: &Observation) -> Option<&Problem> {
+    observation.previous.iter().filter_map(|version| version.problem.as_deref()).find(|problem| problem.definite)
 }
 
 fn came_up(observation: &Observation, memo: Option<&Memo>) -> bool {

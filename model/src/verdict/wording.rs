@@ -72,8 +72,7 @@ pub(super) fn sentence(observation: &Observation, clauses: impl IntoIterator<Ite
 
 /// A rollout that is held leaves an old version in charge, so its trouble is the workload's.
 fn previous_problem(observation: &Observation) -> Option<String> {
-    let problems = observation.previous.iter().filter_map(|version| version.problem.as_ref());
-    problems.filter(|problem| problem.definite).map(|problem| format!("previous version: {}", problem.message)).next()
+    super::fault_of_previous(observation).map(|problem| format!("previous version: {}", problem.message))
 }
 
 fn why_idle(reason: &Reason) -> &'static str {

@@ -153,15 +153,15 @@ fn find_drift(workload: &FleetWorkload<'_>, shown: &[&LocatedWorkload<'_>], is_p
             groups.entry(name).or_default().push(observation);
         }
     }
-    let all = Vec::from_iter(current().map(|(_, it)| it));
-    let mut edits = Edits::default();
-    edits.add_by_hand(&all);
-    // Locations in no environment are not declared to be alike.
-    groups.iter().filter(|(name, _)| **name != THE_REST).for_each(|(_, group)| edits.add_within(group));
-    let of_versions = groups.into_iter().flat_map(|(name, group)| drift::of_versions(name, group));
-    let mut drift = Vec::from_iter(of_versions);
+    let mut drift =
+        Vec::from_iter(groups.iter().flat_map(|(name, group)| drift::of_versions(name, group.iter().copied())));
     // The history keeps neither digests nor templates.
     if !is_past {
+        let all = Vec::from_iter(current().map(|(_, it)| it));
+        let mut edits = Edits::default();
+        edits.add_by_hand(&all);
+        // Locations in no environment are not declared to be alike.
+        groups.iter().filter(|(name, _)| **name != THE_REST).for_each(|(_, group)| edits.add_within(group));
         drift.extend(drift::of_digests(all).into_iter().chain(edits.into_drift()));
     }
     if !drift.is_empty() {
