@@ -46,6 +46,9 @@ enum Command {
     Releases(client::releases::Arguments),
     /// Show where a commit is serving, and where it is stuck
     Where(client::commit::Arguments),
+    /// Show the certificate of each host, the first to expire first
+    #[command(aliases = ["certificate", "certs"])]
+    Certificates(client::certificates::Arguments),
     /// Show what happened to a workload or a location
     History(client::history::Arguments),
     /// Show the alerts that fire or are about to, or try their receivers
@@ -146,6 +149,7 @@ impl Command {
             Self::Why(arguments) => client::why::run(arguments).await,
             Self::Releases(arguments) => client::releases::run(arguments).await,
             Self::Where(arguments) => client::commit::run(arguments).await,
+            Self::Certificates(arguments) => client::certificates::run(arguments).await,
             Self::History(arguments) => client::history::run(arguments).await,
             Self::Alerts(arguments) => client::alerts::run(arguments).await,
             Self::Silence(arguments) => client::silence::run(arguments).await,

@@ -39,7 +39,7 @@ use self::watch::ClusterCache;
 /// Watches a cluster and reports on it, through any failure of either side. Drop the future to stop.
 pub async fn run(settings: Settings, kinds: Registry, server: Arc<dyn ApiServer>, aggregator: impl Dial) {
     let cache = &ClusterCache::new(kinds.catalog.clone(), &settings.namespaces);
-    let checks = &Checks::new(settings.resolver.clone());
+    let checks = &Checks::new(&settings.network);
     let metrics = &LinkMetrics::new();
     let link = Link { settings: &settings, kinds: &kinds, server: &server, cache, checks, metrics };
     let tasks = futures::future::join4(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use adsum_model::{LocationName, Text};
 use tokio::net::TcpListener;
 
-use crate::checks::Resolver;
+use crate::checks::Network;
 use crate::comparison_key::ComparisonKey;
 
 /// How a collector watches and reports.
@@ -20,10 +20,12 @@ pub struct Settings {
     pub cluster_domain: Text,
     /// Whether routes and host names count towards a workload's state.
     pub endpoint_checks: bool,
-    /// How long a route may wait for its address and its DNS record, unless the workload's deadline is shorter.
+    /// How long a route may wait for its address, DNS record and certificate, unless the workload's deadline is shorter.
     pub endpoint_wait: Duration,
-    /// Checks host names. Without a resolver, none is checked.
-    pub resolver: Option<Arc<dyn Resolver>>,
+    /// How hosts are checked.
+    pub network: Network,
+    /// Whether the requests that `adsum/check` describes are made.
+    pub allow_checks: bool,
     /// Whether termination messages and the output of exec probes may leave the cluster.
     pub program_output: bool,
     /// Without it, nothing leaves the cluster by which a hidden value could be compared with another cluster's.
@@ -50,7 +52,8 @@ impl Settings {
             cluster_domain: Self::DEFAULT_CLUSTER_DOMAIN.into(),
             endpoint_checks: true,
             endpoint_wait: Duration::from_secs(300),
-            resolver: None,
+            network: Network::default(),
+            allow_checks: false,
             program_output: false,
             comparison_key: None,
             allow_exec: false,

@@ -6,7 +6,7 @@ use serde_with::SerializeDisplay;
 use sha2::{Digest as _, Sha256};
 
 /// The first 64 bits of a SHA-256, written as 16 hex digits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, SerializeDisplay)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, SerializeDisplay)]
 #[display("{_0:016x}")]
 pub struct Digest(pub u64);
 

@@ -62,6 +62,14 @@ reasons! {
     NO_ENDPOINTS "NoEndpoints" "A route's Service is missing, or leads to none of the ready replicas.";
     AWAITING_DNS "AwaitingDns" "The host name does not resolve yet.";
     HOST_NOT_FOUND "HostNotFound" "The host name does not resolve.";
+    AWAITING_CERTIFICATE "AwaitingCertificate" "A host's certificate is being issued, or has yet to be checked.";
+    CERTIFICATE_STUCK "CertificateStuck" "cert-manager has not issued a certificate in the time allowed.";
+    CERTIFICATE_FAILED "CertificateFailed" "cert-manager says that a certificate could not be issued.";
+    CERTIFICATE_EXPIRED "CertificateExpired" "A host's certificate has expired.";
+    CERTIFICATE_INVALID "CertificateInvalid" "A host's certificate is for another name or not valid yet, or it has none.";
+    CERTIFICATE_EXPIRING "CertificateExpiring" "A host's certificate is about to expire, and its renewal is overdue.";
+    AWAITING_ANSWER "AwaitingAnswer" "The wanted version has yet to answer its check.";
+    NOT_ANSWERING "NotAnswering" "A check gets another status than expected, or none in time.";
 
     BACKOFF_LIMIT "BackoffLimit" "A run failed as often as it may.";
     RUN_DEADLINE "RunDeadline" "A run took longer than it may.";

@@ -79,7 +79,7 @@ fn on_the_wire(url: &str) -> usize {
 }
 
 /// The controllers go on writing statuses and slices long after the last object is made.
-fn await_rest(cluster: &Cluster) {
+pub fn await_rest(cluster: &Cluster) {
     let position = || {
         std::thread::sleep(Duration::from_secs(5));
         let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();

@@ -1,10 +1,12 @@
 //! An aggregator as it is deployed, with TLS, tokens and a durable store, and a simulated fleet reporting to it.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use adsum_tests::background::block_on;
+use adsum_tests::lab::Cluster;
 use adsum_tests::postgres::Postgres;
-use adsum_tests::process::{Process, User, fixed_port};
+use adsum_tests::process::{Process, User, binary, fixed_port};
 use adsum_tests::usage::{cpu, memory};
 use adsum_transport::{Endpoint, EndpointSettings, TokenSource};
 use serde_json::{Value, json};
@@ -87,6 +89,24 @@ impl Aggregator {
     pub fn collector(&self, location: &str, kubeconfig: &str) -> Process {
         self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
         self.user.start(&format!("collector --location {location} --token-file {location} --kubeconfig {kubeconfig}"))
+    }
+
+    /// The same, in the cluster's own network.
+    pub fn collector_inside(&self, location: &str, cluster: &Cluster, flags: &str) -> Process {
+        self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
+        let port = self.url.rsplit(':').next().unwrap();
+        cluster.command(&format!("reach {port}"));
+        let mut command = cluster.enter(binary());
+        command.current_dir(self.user.home()).args(["collector", "--location", location, "--token-file", location]);
+        command.args(["--ca-file=tls.crt", &format!("--endpoint=https://10.244.0.1:{port}")]).args(flags.split(' '));
+        command.arg("--kubeconfig").arg(Path::new(&cluster.kubeconfig).with_file_name("inner.kubeconfig"));
+        Process::start(command)
+    }
+
+    pub fn scrape(&self) -> String {
+        let mut curl = self.user.program("curl");
+        curl.args(["--silent", "--cacert", "tls.crt", "--oauth2-bearer", ADMIN, &format!("{}/metrics", self.url)]);
+        String::from_utf8(curl.output().unwrap().stdout).unwrap()
     }
 
     /// A collector's endpoint for each of so many locations, which form ten rings.

@@ -10,6 +10,7 @@ mod exec;
 mod figures;
 mod fleet;
 mod goals;
+mod hosts;
 mod hub;
 mod latency;
 mod load;
@@ -90,6 +91,11 @@ enum Benchmark {
         #[arg(long, default_value_t = 200_000, value_parser = clap::value_parser!(u32).range(1..))]
         rate: u32,
     },
+    /// A collector that checks many hosts
+    Hosts {
+        #[arg(long, default_value_t = 2_000)]
+        hosts: usize,
+    },
     /// The cost of judging alerts
     Alerts,
     /// The console in Chromium, while the fleet changes
@@ -126,6 +132,7 @@ fn main() {
         Benchmark::Churn { store } => churn::run(figures, store, size, churn),
         Benchmark::OnCall { store } => on_call::run(figures, store, size),
         Benchmark::Runs { runs, rate } => runs::run(figures, runs as usize, rate),
+        Benchmark::Hosts { hosts } => hosts::run(figures, hosts),
         Benchmark::Alerts => alerts::run(figures, size),
         Benchmark::Console { rate } => console::run(size, rate),
         Benchmark::Causes { rounds } => causes::run(rounds),

@@ -1,5 +1,6 @@
 //! Real clusters, from the `tests/cluster` script.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -108,17 +109,13 @@ impl Cluster {
 
     /// Installs a CRD that takes any spec and status.
     pub fn install_crd(&self, api_version: &str, kind: &str) {
-        let (group, version) = api_version.split_once('/').unwrap();
-        let plural = format!("{}s", kind.to_lowercase());
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let served =
-            json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
-        self.apply(&json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-            "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}},
-            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [served]},
-        }));
-        self.await_crd(&format!("{plural}.{group}"));
+        self.install_crds(api_version, &[kind]);
+    }
+
+    pub fn install_crds(&self, api_version: &str, kinds: &[&str]) {
+        let crds = Vec::from_iter(kinds.iter().map(|kind| crd(api_version, kind)));
+        self.apply(&json!({"apiVersion": "v1", "kind": "List", "items": crds}));
+        crds.iter().for_each(|crd| self.await_crd(crd["metadata"]["name"].as_str().unwrap()));
     }
 
     pub fn await_crd(&self, name: &str) {
@@ -167,6 +164,20 @@ impl Cluster {
         Path::new(&self.kubeconfig).ancestors().nth(2).unwrap().join("bin").join(name)
     }
 
+    /// A program in the node's network, which has no route out.
+    pub fn enter(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.prepare("enter");
+        command.arg(program);
+        command
+    }
+
+    /// A program that has an address of its own on the pods' network, and a kubeconfig.
+    pub fn attach(&self, address: &str, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.prepare("attach");
+        command.arg(address).arg(program);
+        command
+    }
+
     /// kubectl, to be started by the caller.
     pub fn kubectl_command(&self, arguments: &str) -> Command {
         let mut command = self.prepare("kubectl");
@@ -185,6 +196,24 @@ impl Drop for Cluster {
     fn drop(&mut self) {
         let _ = self.prepare("down").status();
     }
+}
+
+fn crd(api_version: &str, kind: &str) -> Value {
+    let (group, version) = api_version.split_once('/').unwrap();
+    let plural = match kind.to_lowercase().as_str() {
+        kind if kind.ends_with("ss") => format!("{kind}es"),
+        kind if let Some(stem) = kind.strip_suffix("cy") => format!("{stem}cies"),
+        kind => format!("{kind}s"),
+    };
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let served =
+        json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"status": {}}});
+    let scope = if kind.ends_with("Class") { "Cluster" } else { "Namespaced" };
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}},
+        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [served]},
+    })
 }
 
 /// Copies the built binary without its symbols, which are half of what would have to be packed.

@@ -1,5 +1,6 @@
 //! What the suites and the benchmarks share. A failure here is a panic, since only they use it.
 
+pub mod authority;
 pub mod background;
 pub mod browser;
 pub mod checkers;
@@ -18,6 +19,7 @@ pub mod scripted;
 pub mod service;
 pub mod tinyproxy;
 pub mod tmux;
+pub mod traefik;
 pub mod usage;
 
 use std::fmt::Debug;

@@ -8,8 +8,9 @@ use adsum_model::link::{
     FromAggregator, FromCollector, Heartbeat, Hello, Question, Reply, ReplyBody, Report, ReportBody, Request,
     ScopeProof,
 };
+use adsum_model::observation::{Certificate, CheckOutcome, CheckSubject, HostCheck};
 use adsum_model::{
-    Batch, Container, Controller, Digest, Kind, Observation, Problem, Reason, Replica, Run, RunStatus, Scope,
+    Batch, Container, Controller, Digest, Exposure, Kind, Observation, Problem, Reason, Replica, Run, RunStatus, Scope,
     Timestamp, Version, WorkloadKey,
 };
 use adsum_transport::{Channel, Endpoint};
@@ -80,6 +81,36 @@ pub fn altered(workload: &str, tag: &str, ready: u32, alter: impl FnOnce(&mut Ob
 
 pub fn failing(workload: &str, tag: &str, reason: Reason, message: &str) -> Report {
     altered(workload, tag, 0, |it| it.wanted.problem = Some(Problem::new(reason, message, true).into()))
+}
+
+/// A ready workload whose host's certificate expires so many days after `now`.
+pub fn certified(workload: &str, host: &str, now: Timestamp, days: i64) -> Report {
+    let problem =
+        |reason, what| Some(Problem::new(reason, format!("the certificate of host {host} {what}"), true).into());
+    let (outcome, problem, detail) = match days {
+        ..0 => (CheckOutcome::Failed, problem(Reason::CERTIFICATE_EXPIRED, "has expired"), String::new()),
+        0..14 => (CheckOutcome::Passed, problem(Reason::CERTIFICATE_EXPIRING, "is about to expire"), String::new()),
+        _ => (CheckOutcome::Passed, None, format!("host {host} has a certificate")),
+    };
+    let not_after = Some(Timestamp::from_millis(now.millis() + days * 86_400_000));
+    let certificate =
+        Some(Certificate { issuer: "Shop <b>CA</b>".into(), not_before: None, not_after, served: true }.into());
+    let check = HostCheck {
+        subject: CheckSubject::Certificate,
+        host: host.into(),
+        outcome,
+        problem,
+        detail: detail.into(),
+        certificate,
+    };
+    let exposure = Exposure {
+        via: "ingress web".into(),
+        routed: Some(true),
+        checks: [check].into(),
+        hosts: 1,
+        ..Exposure::default()
+    };
+    altered(workload, "v1", 3, |it| it.exposure = Some(exposure.into()))
 }
 
 pub fn as_kind(kind: &str, report: Report) -> Report {

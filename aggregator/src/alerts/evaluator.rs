@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use adsum_model::Timestamp;
 
+use super::certificates::CertificateProblems;
 use super::context::{EvaluationContext, ViewAt};
 use super::environments::Environments;
 use super::firing::Firing;
@@ -28,6 +29,7 @@ pub(super) struct Evaluator {
     grace_until: Timestamp,
     last_evaluated: Timestamp,
     detector: Detector,
+    certificates: CertificateProblems,
     recoveries: Recoveries,
     notifier: Notifier,
 }
@@ -40,6 +42,7 @@ impl Evaluator {
             last_evaluated: policy.started,
             policy,
             detector: Detector::default(),
+            certificates: CertificateProblems::default(),
             recoveries: Recoveries::default(),
             notifier: Notifier { receivers, last_number: 0 },
         }
@@ -66,7 +69,8 @@ impl Evaluator {
         let context = EvaluationContext { at, rules: &self.rules, grace_until: self.grace_until, fired };
         let environments = &Environments::new(view);
 
-        let problems = self.detector.detect(context);
+        let mut problems = self.detector.detect(context);
+        problems.extend(self.certificates.detect(context, &problems));
         let (known, mut new): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| fired.contains(&it.key()));
         let known = known.iter().map(|it| (it.key(), it)).collect();
         let mut updated = self.recoveries.update(context, &known);

@@ -1,6 +1,6 @@
 //! Tells the history of alerts and silences, so that a post-mortem finds them in one timeline with their causes.
 
-use adsum_model::api::{TransitionDetail, TransitionEvent};
+use adsum_model::api::{AlertKind, TransitionDetail, TransitionEvent};
 use adsum_model::{LocationName, Timestamp};
 
 use crate::state::alerts::{AlertChange, AlertMember, LeaveReason, StoredAlert, StoredSilence};
@@ -42,6 +42,9 @@ fn of_alert(view: &View, alert: &StoredAlert, now: Timestamp) -> Vec<Change> {
         let kind = member.detail.kind.as_str();
         let (event, message) = match (was_affected, member.left) {
             (false, None) => (TransitionEvent::AlertFired, format!("{kind}: {}", member.detail.cause)),
+            (true, Some((LeaveReason::Recovered, _))) if alert.kind == AlertKind::Certificate => {
+                (TransitionEvent::AlertResolved, "no longer needs a certificate".to_owned())
+            }
             (true, Some((LeaveReason::Recovered, _))) => (TransitionEvent::AlertResolved, format!("no longer {kind}")),
             (true, Some((LeaveReason::Removed, _))) => {
                 (TransitionEvent::AlertResolved, "the workload is gone".to_owned())

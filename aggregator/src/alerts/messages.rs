@@ -21,6 +21,7 @@ fn workload_name(condition: &AlertCondition) -> Option<String> {
 pub(super) fn problem(condition: &AlertCondition, kind: AlertKind, locations: &str, cause: &str) -> String {
     let head = match (workload_name(condition), kind) {
         (Some(workload), AlertKind::Down) => format!("{workload} is down in {locations}"),
+        (Some(workload), AlertKind::Certificate) => format!("{workload} needs a certificate in {locations}"),
         (Some(workload), _) => format!("{workload} has failed in {locations}"),
         (None, AlertKind::Conflict) => format!("two collectors claim {locations}"),
         (None, _) => format!("{locations} is {}", kind.as_str()),
@@ -71,6 +72,9 @@ pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAler
             (LeaveReason::Retired, None) => format!("{locations} {was} retired"),
             (LeaveReason::SplitOff, _) => format!("{locations} {is} still out of sight, and will fire separately"),
             (LeaveReason::Removed, Some(workload)) => format!("{workload} is no longer in {locations}"),
+            (LeaveReason::Recovered, Some(workload)) if stored.kind == AlertKind::Certificate => {
+                format!("{workload} no longer needs a certificate in {locations}")
+            }
             (LeaveReason::Recovered, Some(workload)) => format!("{workload} has recovered in {locations}{after}"),
             (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),
             (LeaveReason::Recovered | LeaveReason::Removed, None) => format!("{locations} {is} back{after}"),

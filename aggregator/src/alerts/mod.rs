@@ -4,6 +4,7 @@
 //! so a crash can neither lose one nor queue it twice. `delivery` sends what is queued, and `render` shows alerts to
 //! the API's clients.
 
+mod certificates;
 mod context;
 mod delivery;
 mod environments;

@@ -41,7 +41,12 @@ pub(super) struct DetectedProblem {
 pub(super) type ProblemsByKey<'a> = HashMap<ProblemKey<'a>, &'a DetectedProblem>;
 
 impl DetectedProblem {
-    fn new(condition: AlertCondition, location: &Arc<Location>, detail: ProblemDetail, since: Timestamp) -> Self {
+    pub(super) fn new(
+        condition: AlertCondition,
+        location: &Arc<Location>,
+        detail: ProblemDetail,
+        since: Timestamp,
+    ) -> Self {
         let location = location.clone();
         let first_namespaces = Vec::new();
         Self { condition, location, detail, since, due: None, still_live: false, first_namespaces, moves_from: None }

@@ -1,5 +1,6 @@
 //! Which alerts are raised, and how long each waits.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -62,16 +63,34 @@ impl FromStr for AlertDelay {
 }
 
 /// Which alerts are raised, and how long each waits.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct AlertRules {
     /// Raise `failed`.
     pub on_failed: bool,
     /// Raise `down`.
     pub on_down: bool,
+    /// Raise `certificate`.
+    pub on_certificate: bool,
     /// Of those that apply, one with a selector wins, then one that names kinds, then the last.
     pub delays: Vec<AlertDelay>,
     /// How many unseen locations make one fleet alert. By default five, or as few as three if that is most of them.
     pub together: Option<usize>,
+}
+
+/// Aggregators compare this text across releases, so a setting that came later is in it only where it is used.
+impl fmt::Debug for AlertRules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { on_failed, on_down, on_certificate, delays, together } = self;
+        let mut text = f.debug_struct("AlertRules");
+        text.field("on_failed", on_failed)
+            .field("on_down", on_down)
+            .field("delays", delays)
+            .field("together", together);
+        if *on_certificate {
+            text.field("on_certificate", on_certificate);
+        }
+        text.finish()
+    }
 }
 
 impl AlertRules {
@@ -80,6 +99,7 @@ impl AlertRules {
         match kind {
             AlertKind::Failed => self.on_failed,
             AlertKind::Down => self.on_down,
+            AlertKind::Certificate => self.on_certificate,
             _ => true,
         }
     }
@@ -93,7 +113,7 @@ impl AlertRules {
         let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
         let usual = match kind {
             AlertKind::Silent | AlertKind::Blind => UNSEEN_DELAY,
-            AlertKind::Failed | AlertKind::Down => WORKLOAD_DELAY,
+            AlertKind::Failed | AlertKind::Down | AlertKind::Certificate => WORKLOAD_DELAY,
             _ => Duration::ZERO,
         };
         given.map_or(Some(usual), |it| it.wait).filter(|_| self.raises(kind))

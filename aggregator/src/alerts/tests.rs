@@ -336,7 +336,7 @@ fn the_settings_digest_is_that_of_the_first_release() {
             {"type":"name","operator":"contains","value":"c"}]}"#,
     ];
     let delays = delays.map(|it| it.parse().unwrap()).into();
-    let rules = AlertRules { on_failed: true, on_down: true, delays, together: Some(4) };
+    let rules = AlertRules { on_failed: true, on_down: true, delays, together: Some(4), ..AlertRules::default() };
     let urls = [(ReceiverFormat::Slack, "b"), (ReceiverFormat::Webhook, "a")];
     let urls = urls.map(|(format, path)| ReceiverUrl::new(format, &format!("http://127.0.0.1:54872/{path}")).unwrap());
     let receivers = Receivers::new(urls.into(), Default::default(), None).unwrap();

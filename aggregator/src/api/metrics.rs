@@ -14,15 +14,17 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::{Metric, Registry};
 
 use super::error::ApiError;
-use super::extract::Part;
+use super::extract::{Part, off_the_async_threads};
+use super::host_metrics;
 use super::sockets::Sockets;
 use crate::alerts::{AlertReader, Alerting, silences};
 use crate::files::WatchedFiles;
 use crate::metrics::Metrics;
 use crate::peers::LocalPeer;
+use crate::query::checked::CheckedRecords;
 use crate::query::locations::summary;
 use crate::query::{Reader, Sources};
-use crate::selection::SelectedView;
+use crate::selection::{SelectedView, Selection};
 use crate::tls::Tls;
 use crate::writer::Writer;
 
@@ -50,7 +52,7 @@ struct Scrape<'a> {
 /// Those of the process itself are only for a token with no limits.
 #[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "The metrics", body = String), ApiError))]
 pub(super) async fn scrape(reader: Reader, process: Part<ProcessMetrics>) -> impl IntoResponse {
-    let registry = reader.read_all(|selected| {
+    let (mut registry, checked, now) = reader.read_all(|selected| {
         let mut scrape = Scrape { registry: Registry::with_prefix("adsum"), selected };
         scrape.locations();
         scrape.alerts();
@@ -60,8 +62,14 @@ pub(super) async fn scrape(reader: Reader, process: Part<ProcessMetrics>) -> imp
             scrape.process(&process, &reader.sources);
             scrape.receivers(&reader.sources.alerting);
         }
-        scrape.registry
+        (scrape.registry, CheckedRecords::gather(selected), selected.now)
     });
+    let registry = off_the_async_threads(move || {
+        let selection = Selection::all_of(reader.grant().clone());
+        host_metrics::register(&mut registry, checked.iter(&selection, reader.shared.policy.at(now)));
+        registry
+    })
+    .await;
     let mut text = String::new();
     encode(&mut text, &registry).expect("writing to a string cannot fail");
     ([(header::CONTENT_TYPE, adsum_transport::OPEN_METRICS)], text)

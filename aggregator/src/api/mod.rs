@@ -4,11 +4,13 @@ mod address;
 mod alerts;
 mod auth;
 mod browser;
+mod certificates;
 mod console;
 mod cpln;
 mod error;
 mod extract;
 mod fleet;
+mod host_metrics;
 mod live;
 mod locations;
 mod metrics;
@@ -78,6 +80,7 @@ fn documented() -> OpenApiRouter<ApiParts> {
         .routes(routes!(questions::gate, questions::gate_again).layer(DefaultBodyLimit::max(MAX_PINS_BYTES)))
         .routes(routes!(releases::releases))
         .routes(routes!(releases::commit))
+        .routes(routes!(certificates::list))
         .routes(routes!(locations::list))
         .routes(routes!(locations::one))
         .routes(routes!(locations::replicas))

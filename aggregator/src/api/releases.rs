@@ -6,23 +6,15 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::error::ApiError;
-use super::extract::{InQuery, JsonResult};
+use super::extract::{InQuery, JsonResult, off_the_async_threads};
+use crate::query::Reader;
 use crate::query::releases::{commit, list};
-use crate::query::{QueryError, Reader};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct PageParameter {
     /// The `next` of the page before.
     after: Option<String>,
-}
-
-/// These questions may visit every record.
-async fn off_the_async_threads<T: Send + 'static>(
-    answer: impl FnOnce() -> Result<T, QueryError> + Send + 'static,
-) -> JsonResult<T> {
-    let answered = tokio::task::spawn_blocking(answer).await;
-    Ok(Json(answered.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?))
 }
 
 /// Each release in each of its locations
@@ -38,7 +30,7 @@ pub(super) async fn releases(
     InQuery(filter): InQuery<Filter>,
     InQuery(PageParameter { after }): InQuery<PageParameter>,
 ) -> JsonResult<ReleaseList> {
-    off_the_async_threads(move || list::page(&reader, &filter, after.as_deref())).await
+    Ok(Json(off_the_async_threads(move || list::page(&reader, &filter, after.as_deref())).await?))
 }
 
 /// How far a commit has got in each location
@@ -53,5 +45,5 @@ pub(super) async fn commit(
     InQuery(query): InQuery<WhereQuery>,
     InQuery(filter): InQuery<Filter>,
 ) -> JsonResult<Where> {
-    off_the_async_threads(move || commit::locate(&reader, &filter, &query)).await
+    Ok(Json(off_the_async_threads(move || commit::locate(&reader, &filter, &query)).await?))
 }

@@ -4,6 +4,8 @@
 
 pub(crate) mod alerts;
 mod causes;
+pub(crate) mod certificates;
+pub(crate) mod checked;
 mod deletions;
 pub(crate) mod diff;
 pub(crate) mod environments;

@@ -46,7 +46,9 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
                 let why = obstacle.or(entry.unreadable.as_deref());
                 note_unseen(&mut unseen, &location.name, why.unwrap_or("its record is not current"));
             }
-            Some(judged) if state != State::Ready || is_held_short(judged) => {
+            Some(judged)
+                if state != State::Ready || is_held_short(judged) || judged.troubled_certificate().is_some() =>
+            {
                 unready.push(UnreadyRecord { location: &location.name, judged, timeline: &entry.timeline })
             }
             _ => {}
@@ -107,8 +109,10 @@ fn is_held_short(judged: &Judgement) -> bool {
     !judged.is_fully_up() && judged.observation.wanted.problem.is_some()
 }
 
-fn reason(Judgement { observation, verdict, .. }: &Judgement) -> &Reason {
-    let problem = observation.wanted.problem.as_ref().filter(|_| verdict.state == State::Ready);
+fn reason(judged @ Judgement { observation, verdict, .. }: &Judgement) -> &Reason {
+    let of_certificate = || judged.troubled_certificate()?.certificate_problem();
+    let problem =
+        observation.wanted.problem.as_deref().or_else(of_certificate).filter(|_| verdict.state == State::Ready);
     problem.map_or(&verdict.reason, |it| &it.reason)
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use adsum_model::verdict::KeptCheck;
 use adsum_model::{
     Digest, Freshness, FreshnessProof, Judgement, Record, RecordIdentity, ReleaseRef, RolloutTimeline, State, Text,
     Timestamp, WorkloadKey,
@@ -39,6 +40,14 @@ impl RecordEntry {
     /// The release that its labels and annotations name.
     pub(crate) fn release(&self) -> Option<&ReleaseRef> {
         Some(&self.judged.as_ref()?.observation.release()?.of)
+    }
+
+    pub(crate) fn has_checks(&self) -> bool {
+        self.judged.as_ref().is_some_and(|judged| !judged.memo.checks().is_empty())
+    }
+
+    pub(crate) fn troubled_certificate(&self) -> Option<&KeptCheck> {
+        self.judged.as_ref()?.troubled_certificate()
     }
 
     /// Its state while it is live.

@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod certificates;
 mod checkout;
 pub(crate) mod commit;
 pub(crate) mod console;

@@ -8,7 +8,7 @@ use adsum_model::{Record, Replica, State, Timestamp, count, first_few, printable
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
-use super::{indented, runs};
+use super::{certificates, indented, runs};
 
 pub(crate) fn print(records: &[Record], now: Timestamp) -> std::io::Result<()> {
     let each: Vec<String> = records.iter().map(|record| describe(record, now)).collect();
@@ -20,7 +20,9 @@ fn describe(record: &Record, now: Timestamp) -> String {
     let title = Tone::Heading.paint(&printable(&format!("{namespace}/{workload} ({workload_kind}) in {name}")));
     let runs = runs::rows(std::slice::from_ref(record));
     let runs = runs::table(&runs, now, false).without(&["LOCATION"]);
-    let tables = [evidence(status, now), versions(status), runs].into_iter().filter(|table| table.rows.len() > 1);
+    let tables = [evidence(status, now), certificates::of_record(&status.certificates, now), versions(status), runs]
+        .into_iter()
+        .filter(|table| table.rows.len() > 1);
     let tables: String = tables.map(|table| format!("\n{}", indented(&table, true))).collect();
     format!("{title}\n{}{tables}", indented(&facts(record, now), false))
 }

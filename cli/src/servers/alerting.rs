@@ -27,7 +27,8 @@ pub(super) struct AlertFlags {
     /// Send alerts to this Alertmanager; repeat it for each member of a cluster
     #[arg(long, env = "ADSUM_ALERTMANAGER", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alertmanager: Vec<String>,
-    /// Also alert on these: failed, for a rollout; down, for a workload
+    /// Also alert on these: failed, for a rollout; down, for a workload; certificate, for one that is about to
+    /// expire or cannot be used
     #[arg(long, env = "ADSUM_ALERT_ON", value_name = "KIND", value_delimiter = ',', value_parser = optional_kind)]
     alert_on: Vec<AlertKind>,
     /// How long trouble lasts before it fires, such as 10m, down=30s or off@env=dev; may be repeated [default: 5m for
@@ -48,8 +49,10 @@ pub(super) struct AlertFlags {
 }
 
 fn optional_kind(word: &str) -> Result<AlertKind, &'static str> {
-    let found = [AlertKind::Failed, AlertKind::Down].into_iter().find(|kind| kind.as_str() == word.trim());
-    found.ok_or("only failed and down are off by default")
+    let found = [AlertKind::Failed, AlertKind::Down, AlertKind::Certificate]
+        .into_iter()
+        .find(|kind| kind.as_str() == word.trim());
+    found.ok_or("only failed, down and certificate are off by default")
 }
 
 /// A variable holds several with white space between them.
@@ -79,8 +82,9 @@ impl AlertFlags {
         let is_on = |kind| self.alert_on.contains(&kind);
         let on_failed = is_on(AlertKind::Failed);
         let on_down = is_on(AlertKind::Down);
+        let on_certificate = is_on(AlertKind::Certificate);
         let together = self.alert_together.map(|it| it as usize);
-        let rules = AlertRules { on_failed, on_down, delays: self.alert_delay, together };
+        let rules = AlertRules { on_failed, on_down, on_certificate, delays: self.alert_delay, together };
         if let Some(off) = rules.delays.iter().flat_map(AlertDelay::kinds).find(|kind| !rules.raises(**kind)) {
             bail!(Exit::usage(format!("--alert-delay names {0}, which is off; pass --alert-on {0}", off.as_str())));
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_collector::checks::{Hickory, Resolver};
+use adsum_collector::checks::{Hickory, IpNet, Network, TcpConnector};
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
 use adsum_collector::{ComparisonKey, DryRun, Registry, Settings};
 use adsum_model::{LocationName, Text, count, encoding, first_few, names};
@@ -66,12 +66,18 @@ pub(super) struct WatchFlags {
     /// Check host names with this DNS server; may be repeated [default: the system's]
     #[arg(long, env = "ADSUM_DNS_SERVER", value_name = "IP[:PORT]", value_delimiter = ',', value_parser = dns_server)]
     dns_server: Vec<SocketAddr>,
-    /// How long a route may wait for its address and its DNS record
+    /// How long a route may wait for its address, DNS record and certificate
     #[arg(long, env = "ADSUM_ENDPOINT_WAIT", value_name = "TIME", default_value = "5m", value_parser = duration)]
     endpoint_wait: Duration,
-    /// Ask no DNS server, and let no route or host name affect a state
+    /// Ask no DNS server, connect to no host, and let no route or host affect a state
     #[arg(long, env = "ADSUM_NO_ENDPOINT_CHECKS", value_parser = BoolishValueParser::new())]
     no_endpoint_checks: bool,
+    /// Make the requests that workloads ask for with the annotation adsum/check
+    #[arg(long, env = "ADSUM_ALLOW_CHECKS", value_parser = BoolishValueParser::new())]
+    allow_checks: bool,
+    /// Let checks connect to any host in this private or loopback network; may be repeated
+    #[arg(long, env = "ADSUM_CHECK_NETWORK", value_name = "CIDR", value_delimiter = ',', value_parser = network)]
+    check_network: Vec<IpNet>,
     /// Let termination messages and the output of exec probes leave the cluster; they may hold secrets
     #[arg(long, env = "ADSUM_PROGRAM_OUTPUT", value_parser = BoolishValueParser::new())]
     program_output: bool,
@@ -94,6 +100,11 @@ fn dns_server(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse().or_else(on_the_usual_port).map_err(|_| "write an address, such as 10.0.0.2 or 10.0.0.2:5353")
 }
 
+fn network(text: &str) -> Result<IpNet, &'static str> {
+    let one_address = |_| text.trim().parse::<IpAddr>().map(IpNet::from);
+    text.trim().parse().or_else(one_address).map_err(|_| "write a network, such as 10.20.0.0/16 or 127.0.0.1")
+}
+
 fn comparison_key(path: &str) -> Result<ComparisonKey, String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     ComparisonKey::new(&encoding::decode(&bytes).unwrap_or_default()).map_err(|error| error.to_string())
@@ -106,12 +117,21 @@ impl WatchFlags {
             cluster_domain: self.cluster_domain.clone(),
             endpoint_checks: !self.no_endpoint_checks,
             endpoint_wait: self.endpoint_wait,
-            resolver: (!self.no_endpoint_checks).then(|| Arc::new(Hickory::new(&self.dns_server)) as Arc<dyn Resolver>),
+            network: if self.no_endpoint_checks { Network::default() } else { self.network() },
+            allow_checks: self.allow_checks,
             program_output: self.program_output,
             comparison_key: self.comparison_key_file.clone(),
             allow_exec: self.allow_exec,
             allow_logs: self.allow_logs,
             ..Settings::new(location)
+        }
+    }
+
+    fn network(&self) -> Network {
+        Network {
+            resolver: Some(Arc::new(Hickory::new(&self.dns_server))),
+            connector: Some(Arc::new(TcpConnector::default())),
+            allowed: self.check_network.clone(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Whether a host name has an address.
 
 use std::fmt::Debug;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,12 +12,13 @@ use hickory_resolver::config::{NameServerConfig, ResolveHosts, ResolverConfig};
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::proto::rr::{Name, RecordType};
 
-use super::scheduler::{Check, Outcome};
+use super::scheduler::{Check, Outcome, Policy};
+use crate::watch::ClusterCache;
 
-/// Something that can say whether a host name has an address.
+/// Something that finds the addresses of a host name.
 pub trait Resolver: Debug + Send + Sync {
-    /// [`Dns::Resolves`], [`Dns::Missing`] or [`Dns::NoAnswer`], under a deadline of the implementation's own.
-    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Dns>;
+    /// At least one address, or else [`Dns::Missing`] or [`Dns::NoAnswer`], under a deadline of the implementation's own.
+    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Vec<IpAddr>, Dns>>;
 }
 
 pub(super) struct DnsCheck(pub(super) Arc<dyn Resolver>);
@@ -25,12 +26,18 @@ pub(super) struct DnsCheck(pub(super) Arc<dyn Resolver>);
 impl Check for DnsCheck {
     type Target = Text;
     type Answer = Dns;
+    const POLICY: Policy = Policy {
+        confirmations: 1,
+        intervals: 4,
+        retry_delay: Duration::from_secs(5),
+        spacing: Duration::from_millis(100),
+    };
 
-    async fn run(&self, host: &Text) -> (Outcome, Dns) {
+    async fn run(&self, host: &Text, _: &ClusterCache) -> (Outcome, Dns) {
         match self.0.look_up(host).await {
-            Dns::Resolves => (Outcome::Passed, Dns::Resolves),
-            Dns::NoAnswer => (Outcome::Inconclusive, Dns::NoAnswer),
-            answer => (Outcome::Failed, answer),
+            Ok(_) => (Outcome::Passed, Dns::Resolves),
+            Err(Dns::NoAnswer) => (Outcome::Inconclusive, Dns::NoAnswer),
+            Err(answer) => (Outcome::Failed, answer),
         }
     }
 }
@@ -70,26 +77,28 @@ impl Hickory {
         Self(built.inspect_err(|error| tracing::warn!("cannot check host names: {error}; pass --dns-server")).ok())
     }
 
-    async fn ask(&self, name: Name, kind: RecordType) -> Dns {
-        let Some(resolver) = &self.0 else { return Dns::NoAnswer };
+    async fn ask(&self, name: Name, kind: RecordType) -> Result<Vec<IpAddr>, Dns> {
+        let resolver = self.0.as_ref().ok_or(Dns::NoAnswer)?;
         match tokio::time::timeout(DEADLINE, resolver.lookup(name, kind)).await {
-            // An alias that leads nowhere is no address.
-            Ok(Ok(found)) if found.answers().iter().any(|record| record.record_type() == kind) => Dns::Resolves,
-            Ok(Ok(_)) => Dns::Missing,
-            Ok(Err(error)) if error.is_no_records_found() => Dns::Missing,
-            _ => Dns::NoAnswer,
+            Ok(Ok(found)) => {
+                let addresses = Vec::from_iter(found.answers().iter().filter_map(|record| record.data.ip_addr()));
+                // An alias that leads nowhere is no address.
+                Some(addresses).filter(|it| !it.is_empty()).ok_or(Dns::Missing)
+            }
+            Ok(Err(error)) if error.is_no_records_found() => Err(Dns::Missing),
+            _ => Err(Dns::NoAnswer),
         }
     }
 }
 
 impl Resolver for Hickory {
-    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Dns> {
+    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Vec<IpAddr>, Dns>> {
         Box::pin(async move {
             // With the dot, no search domain is tried. A wildcard under one would make any name resolve.
-            let Ok(name) = Name::from_ascii(format!("{host}.")) else { return Dns::Missing };
+            let name = Name::from_ascii(format!("{host}.")).map_err(|_| Dns::Missing)?;
             // The two are asked apart, since the library's own pairing gives only one of their errors.
             match self.ask(name.clone(), RecordType::A).await {
-                Dns::Missing => self.ask(name, RecordType::AAAA).await,
+                Err(Dns::Missing) => self.ask(name, RecordType::AAAA).await,
                 answer => answer,
             }
         })

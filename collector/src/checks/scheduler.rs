@@ -11,45 +11,95 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
+use super::queue::{Priority, Queue, Ticket};
 use crate::watch::ClusterCache;
 
 /// For each kind of check, so that a slow kind cannot delay another.
 const MAX_RUNNING: usize = 16;
-/// A check that has passed is repeated after this many heartbeat intervals.
-const INTERVALS_BETWEEN_PASSES: u32 = 4;
-/// The longest wait before a check that did not pass is repeated.
+/// The longest wait before a check that has just begun to fail is repeated.
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(5);
+/// For this long a failure counts as new. Someone may be waiting for it to end.
+const NEW_FAILURE: Duration = Duration::from_mins(5);
 
 /// One kind of evidence that takes IO.
 pub(super) trait Check {
     /// What is checked, such as a host name. Workloads with the same target share one check.
     type Target: Clone + Eq + Hash;
     type Answer: Clone + PartialEq;
+    const POLICY: Policy;
 
     /// Checks once, under a deadline of the implementation's own.
-    fn run(&self, target: &Self::Target) -> impl Future<Output = (Outcome, Self::Answer)> + Send;
+    fn run(&self, target: &Self::Target, cache: &ClusterCache) -> impl Future<Output = (Outcome, Self::Answer)> + Send;
+}
+
+pub(super) struct Policy {
+    /// How many runs in a row it takes to begin to pass, or to stop.
+    pub(super) confirmations: u32,
+    /// How many heartbeat intervals lie between the runs of a check that does not fail.
+    pub(super) intervals: u32,
+    /// The wait between the runs of one that has long failed.
+    pub(super) retry_delay: Duration,
+    /// The least time between the starts of two repeated runs. It bounds the cost, however many targets there are.
+    pub(super) spacing: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Outcome {
     Passed,
     Failed,
-    /// The check could not be made, so an earlier answer stands.
+    /// There is no result, and the answer says why.
+    Unreached,
+    /// The same, where nothing was tried, so that nothing needs confirming.
+    Refused,
+    /// There is no result, so an earlier answer stands. It is repeated like a failure.
     Inconclusive,
 }
 
 struct Entry<Answer> {
-    answer: Option<Answer>,
+    answer: Option<(Outcome, Answer)>,
     /// Absent while the check runs.
-    due: Option<Instant>,
-    /// Runs in a row that did not pass.
-    misses: u32,
+    ticket: Option<Ticket>,
+    /// Whether the last run passed, how many in a row did the same, and when the first of them ended.
+    streak: (bool, u32, Instant),
     workloads: HashSet<WorkloadKey>,
+}
+
+impl<Answer: PartialEq> Entry<Answer> {
+    /// Takes in a run. Returns whether the answer has changed, and when to run again.
+    fn record(
+        &mut self,
+        outcome: Outcome,
+        answer: Answer,
+        policy: &Policy,
+        interval: Duration,
+    ) -> (bool, Priority, Duration) {
+        let passed = outcome == Outcome::Passed;
+        let (_, before, since) = Some(self.streak).filter(|it| it.0 == passed).unwrap_or((passed, 0, Instant::now()));
+        let runs = before.saturating_add(1);
+        self.streak = (passed, runs, since);
+        let retry_delay = Duration::from_secs(runs.into()).min(MAX_RETRY_DELAY);
+        let is_news = self.answer.as_ref().is_none_or(|(standing, _)| *standing != outcome);
+        if is_news && runs < policy.confirmations && outcome != Outcome::Refused {
+            return (false, Priority::Unanswered, retry_delay);
+        }
+        let stands = self.answer.as_ref().is_some_and(|(_, it)| *it == answer || outcome == Outcome::Inconclusive);
+        if !stands {
+            self.answer = Some((outcome, answer));
+        }
+        match outcome {
+            Outcome::Passed | Outcome::Unreached | Outcome::Refused => {
+                (!stands, Priority::Routine, interval * policy.intervals)
+            }
+            _ if since.elapsed() < NEW_FAILURE => (!stands, Priority::Retry, retry_delay),
+            _ => (!stands, Priority::Routine, policy.retry_delay),
+        }
+    }
 }
 
 struct Targets<C: Check> {
     entries: HashMap<C::Target, Entry<C::Answer>>,
     by_workload: HashMap<WorkloadKey, Vec<C::Target>>,
+    queue: Queue<C::Target>,
 }
 
 pub(super) struct Scheduler<C: Check> {
@@ -60,25 +110,31 @@ pub(super) struct Scheduler<C: Check> {
 
 impl<C: Check> Scheduler<C> {
     pub(super) fn new(check: C) -> Self {
-        let targets = Targets { entries: HashMap::new(), by_workload: HashMap::new() };
+        let queue = Queue::new(C::POLICY.spacing);
+        let targets = Targets { entries: HashMap::new(), by_workload: HashMap::new(), queue };
         Self { check, targets: Mutex::new(targets), target_added: Notify::new() }
     }
 
     pub(super) fn answer(&self, target: &C::Target) -> Option<C::Answer> {
-        self.targets.lock().entries.get(target)?.answer.clone()
+        Some(self.targets.lock().entries.get(target)?.answer.as_ref()?.1.clone())
     }
 
     /// Replaces the targets that are checked for a workload. A target that no workload wants is forgotten.
     pub(super) fn set_targets(&self, key: &WorkloadKey, wanted: Vec<C::Target>) {
-        let Targets { entries, by_workload } = &mut *self.targets.lock();
+        let Targets { entries, by_workload, queue } = &mut *self.targets.lock();
         let before = by_workload.remove(key).unwrap_or_default();
         for target in before.iter().filter(|target| !wanted.contains(target)) {
             if entries.get_mut(target).is_some_and(|it| it.workloads.remove(key) && it.workloads.is_empty()) {
-                entries.remove(target);
+                queue.cancel(entries.remove(target).and_then(|entry| entry.ticket));
             }
         }
         for target in wanted.iter().filter(|target| !before.contains(target)) {
-            let unchecked = || Entry { answer: None, due: Some(Instant::now()), misses: 0, workloads: HashSet::new() };
+            let unchecked = || Entry {
+                answer: None,
+                ticket: Some(queue.push(Priority::Unanswered, Duration::ZERO, target.clone())),
+                streak: (true, 0, Instant::now()),
+                workloads: HashSet::new(),
+            };
             entries.entry(target.clone()).or_insert_with(unchecked).workloads.insert(key.clone());
             self.target_added.notify_one();
         }
@@ -91,44 +147,39 @@ impl<C: Check> Scheduler<C> {
         let mut running = FuturesUnordered::new();
         loop {
             let (due, next) = self.take_due(MAX_RUNNING - running.len());
-            running.extend(due.into_iter().map(async |target| (self.check.run(&target).await, target)));
+            running.extend(due.into_iter().map(async |target| (self.check.run(&target, cache).await, target)));
             tokio::select! {
-                // Observations are made under the cache's lock, so none can miss an answer that is recorded under it.
-                Some(((outcome, answer), target)) = running.next() => cache.update(|state| {
-                    state.index.touch_all(self.record(&target, outcome, answer, cache.heartbeat_interval()));
-                }),
+                Some(((outcome, answer), target)) = running.next() => {
+                    // An observation that missed the answer holds the cache's lock, and so ends before this touch.
+                    let changed = self.record(&target, outcome, answer, cache.heartbeat_interval());
+                    if !changed.is_empty() {
+                        cache.update(|state| state.index.touch_all(changed));
+                    }
+                }
                 () = sleep_until(next.unwrap_or_else(Instant::now)), if next.is_some() => {}
                 () = self.target_added.notified() => {}
             }
         }
     }
 
-    /// Takes up to `limit` targets that are due, the unanswered first, and says when to take more.
+    /// Takes up to `limit` targets that are due, and says when to take more.
     fn take_due(&self, limit: usize) -> (Vec<C::Target>, Option<Instant>) {
-        let now = Instant::now();
-        let entries = &mut self.targets.lock().entries;
-        let mut due: Vec<_> = entries.iter_mut().filter(|(_, entry)| entry.due.is_some_and(|due| due <= now)).collect();
-        due.sort_by_key(|(_, entry)| (entry.answer.is_some(), entry.due));
-        let take = |(target, entry): (&C::Target, &mut Entry<_>)| entry.due.take().map(|_| target.clone());
-        let taken: Vec<_> = due.into_iter().take(limit).filter_map(take).collect();
-        let next = entries.values().filter_map(|entry| entry.due).min().filter(|_| taken.len() < limit);
+        let Targets { entries, queue, .. } = &mut *self.targets.lock();
+        let taken = Vec::from_iter(std::iter::from_fn(|| queue.pop()).take(limit));
+        for target in &taken {
+            entries.get_mut(target).into_iter().for_each(|entry| entry.ticket = None);
+        }
+        let next = queue.next_due().filter(|_| taken.len() < limit);
         (taken, next)
     }
 
     /// Stores an answer, and returns the workloads that must be observed again.
     fn record(&self, target: &C::Target, outcome: Outcome, answer: C::Answer, interval: Duration) -> Vec<WorkloadKey> {
-        let entries = &mut self.targets.lock().entries;
-        let Some(entry) = entries.get_mut(target) else { return Vec::new() };
-        entry.misses = if outcome == Outcome::Passed { 0 } else { entry.misses.saturating_add(1) };
-        let delay = match entry.misses {
-            0 => interval * INTERVALS_BETWEEN_PASSES,
-            misses => Duration::from_secs(misses.into()).min(MAX_RETRY_DELAY),
-        };
-        entry.due = Some(Instant::now() + delay);
-        if entry.answer.as_ref().is_some_and(|earlier| *earlier == answer || outcome == Outcome::Inconclusive) {
-            return Vec::new();
-        }
-        entry.answer = Some(answer);
-        entry.workloads.iter().cloned().collect()
+        let Targets { entries, queue, .. } = &mut *self.targets.lock();
+        // One with a ticket was forgotten during this run, and has since been wanted again.
+        let Some(entry) = entries.get_mut(target).filter(|entry| entry.ticket.is_none()) else { return Vec::new() };
+        let (has_changed, priority, delay) = entry.record(outcome, answer, &C::POLICY, interval);
+        entry.ticket = Some(queue.push(priority, delay, target.clone()));
+        if has_changed { entry.workloads.iter().cloned().collect() } else { Vec::new() }
     }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 
-use adsum_model::{Text, WorkloadKey};
+use adsum_model::{Kind, Text, WorkloadKey};
 
 use super::Index;
-use crate::objects::{Body, CLAIMS, ENDPOINT_SLICES, Object, ObjectRef, PODS, SelectorMatch, Service};
+use crate::objects::{
+    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, Object, ObjectRef, PODS, ROUTES, SECRETS, SelectorMatch, Service, covers,
+};
 
 /// The longest chain leads from a pod's Event to a Knative Service. The limit also stops owner references that form a
 /// cycle.
@@ -22,6 +24,7 @@ impl Index {
                 self.touch_each(self.all(&PODS, None).filter(on_it), &mut touched);
             }
             Body::Gateway(_) => self.touch_each(self.referring_to(&object.object_ref()), &mut touched),
+            Body::Certificate(_) | Body::Issuance(_) => self.touch_users_of_certificate(object, &mut touched),
             // Claims are not indexed, so a claim's Event touches the pods that name the claim.
             Body::Event(_) => {
                 let claims = object.meta.refers_to.iter().filter(|it| it.resource == *CLAIMS);
@@ -96,6 +99,27 @@ impl Index {
         let named = object.meta.refers_to.iter().filter(|_| !has_pods).filter_map(|it| self.at(it));
         let owner = self.owner_of(object).or_else(|| self.deleted_jobs.job(&object.meta.owner.as_ref()?.uid));
         owner.into_iter().chain(named).for_each(|above| self.touch_upward(above, steps_left, touched));
+    }
+
+    /// Starts from a Certificate, or from a request, an order or a challenge of one.
+    fn touch_users_of_certificate(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
+        let owners = std::iter::successors(Some(object), |it| self.at(it.meta.refers_to.first()?));
+        let Some((object, certificate)) = owners.take(MAX_CHAIN).find_map(|it| Some((it, it.as_certificate()?))) else {
+            return;
+        };
+        let namespace = &object.meta.namespace;
+        let by_secret = object.meta.refers_to.iter().filter(|it| it.resource == *SECRETS);
+        let by_secret =
+            by_secret.flat_map(|secret| self.referring_to(secret)).filter(|it| it.as_certificate().is_none());
+        let behind_gateways = by_secret.flat_map(|it| self.referring_to(&it.object_ref()).chain([it]));
+        self.touch_each(behind_gateways, touched);
+        // A route that names no Secret is matched by its hosts, and so is a Knative Service.
+        let has_host =
+            |it: &ObjectRef| it.resource == *HOSTS && certificate.names.iter().any(|name| covers(name, &it.name));
+        let routes = ROUTES.iter().flat_map(|resource| self.all(resource, Some(namespace)));
+        self.touch_each(routes.filter(|route| route.meta.refers_to.iter().any(has_host)), touched);
+        let knative = self.catalog.of_workloads(&Kind::KNATIVE_SERVICE).into_iter();
+        touched.extend(knative.flat_map(|it| self.all(it, Some(namespace))).filter_map(Object::workload_key));
     }
 
     fn workloads_named_like(&self, ObjectRef { namespace, name, .. }: &ObjectRef) -> impl Iterator<Item = WorkloadKey> {

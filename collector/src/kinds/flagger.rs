@@ -91,6 +91,7 @@ impl<'a> Deployments<'a> {
         stand_in.endpoint = stand_in.endpoint.take().or(target.endpoint.clone());
         stand_in.global_endpoint = stand_in.global_endpoint.take().or(target.global_endpoint.clone());
         stand_in.endpoint_checks = stand_in.endpoint_checks.take().or(target.endpoint_checks.clone());
+        stand_in.check = stand_in.check.take().or(target.check.clone());
     }
 
     pub(super) fn versions(&self, ctx: &WorkloadContext<'a>) -> Result<VersionSet<'a>, Text> {

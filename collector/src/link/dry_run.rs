@@ -43,7 +43,7 @@ pub async fn dry_run(
 ) -> io::Result<DryRun> {
     let cache = &ClusterCache::new(kinds.catalog.clone(), &settings.namespaces);
     // The checks are never run, so each reads as pending.
-    let checks = &Checks::new(settings.resolver.clone());
+    let checks = &Checks::new(&settings.network);
     let link = Link { settings, kinds, server: &server, cache, checks, metrics: &LinkMetrics::new() };
     let (ours, theirs) = Channel::pair();
     let instance = new_instance();

@@ -7,11 +7,12 @@ use super::object::{Body, Object, ObjectMeta};
 use super::ownership::Ownership;
 use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
-    AUTOSCALERS, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, PODS,
-    REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES,
+    AUTOSCALERS, CERTIFICATE_REQUESTS, CERTIFICATES, CHALLENGES, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS,
+    GATEWAYS, GRPC_ROUTES, HTTP_ROUTES, INGRESS_ROUTES, INGRESSES, ISTIO_GATEWAYS, JOBS, NODES, OPENSHIFT_ROUTES,
+    ORDERS, PODS, REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES, VIRTUAL_SERVICES,
 };
-use super::route::{gateway, http_route, ingress};
-use super::{autoscaler, event, gitops, job, node, pod, revision, scaler, service};
+use super::route::{gateway, http_route, ingress, istio, openshift, traefik};
+use super::{autoscaler, certificate, event, gitops, job, node, pod, revision, scaler, service};
 
 type ReadFn = dyn Fn(&str) -> ReadResult<Body> + Send + Sync;
 
@@ -52,6 +53,15 @@ impl ResourceCatalog {
             ResourceReader::new(&INGRESSES, ingress::read, |route| Body::Route(route.into())),
             ResourceReader::new(&HTTP_ROUTES, http_route::read, |it| it.map_or(Body::Irrelevant, Body::Route)),
             ResourceReader::new(&GATEWAYS, gateway::read, |gateway| Body::Gateway(gateway.into())),
+            ResourceReader::new(&GRPC_ROUTES, http_route::read_grpc, |it| it.map_or(Body::Irrelevant, Body::Route)),
+            ResourceReader::new(&VIRTUAL_SERVICES, istio::read, |it| it.map_or(Body::Irrelevant, Body::Route)),
+            ResourceReader::new(&ISTIO_GATEWAYS, istio::read_gateway, |gateway| Body::Gateway(gateway.into())),
+            ResourceReader::new(&INGRESS_ROUTES, traefik::read, |route| Body::Route(route.into())),
+            ResourceReader::new(&OPENSHIFT_ROUTES, openshift::read, |route| Body::Route(route.into())),
+            ResourceReader::new(&CERTIFICATES, certificate::read, |it| Body::Certificate(it.into())),
+            ResourceReader::new(&CERTIFICATE_REQUESTS, certificate::read_request, Body::Issuance),
+            ResourceReader::new(&ORDERS, certificate::read_order, Body::Issuance),
+            ResourceReader::new(&CHALLENGES, certificate::read_challenge, Body::Issuance),
         ]);
         readers.extend(gitops::readers());
         Self(readers)

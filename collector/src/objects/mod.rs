@@ -5,6 +5,7 @@
 
 mod autoscaler;
 mod catalog;
+mod certificate;
 mod custom;
 mod event;
 mod fields;
@@ -35,6 +36,7 @@ mod template;
 mod workload;
 
 pub(crate) use self::catalog::{ResourceCatalog, ResourceReader};
+pub(crate) use self::certificate::{Issuance, ManagedCertificate};
 pub(crate) use self::custom::{Canary, CustomResource, read_custom};
 pub(crate) use self::event::{Event, EventCause};
 pub(crate) use self::fields::Authors;
@@ -51,15 +53,15 @@ pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};
 pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedRef, nullable, parse};
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
-    CLAIMS, ENDPOINT_SLICES, EVENTS, GATEWAYS, HTTP_ROUTES, INGRESSES, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS,
-    Resource, ResourceSpec, SCALED_OBJECTS, SERVICES, WatchTarget, group_of,
+    CLAIMS, ENDPOINT_SLICES, EVENTS, HOSTS, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS, ROUTES, Resource, ResourceSpec,
+    SCALED_OBJECTS, SECRETS, SERVICES, WatchTarget, group_of,
 };
 pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};
 pub(crate) use self::route::rules::{
-    ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved,
+    Admission, ParentRef, ParentStatus, PathMatch, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved,
 };
 pub(crate) use self::scheduling::Scheduling;
-pub(crate) use self::service::{EndpointSlice, PortName, SelectorMatch, Service, ServicePort};
+pub(crate) use self::service::{EndpointSlice, PortName, SelectorMatch, Service, ServicePort, covers};
 pub(crate) use self::template::{ContainerRole, ContainerSpec, Template, drop_nulls, version_label};
 pub(crate) use self::workload::{KindDetails, Workload};

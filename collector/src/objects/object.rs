@@ -2,6 +2,7 @@
 
 use adsum_model::{Autoscaler, RelatedWorkload, Text, Timestamp, WorkloadKey};
 
+use super::certificate::{Issuance, ManagedCertificate};
 use super::custom::CustomResource;
 use super::event::Event;
 use super::gitops::{FluxSource, SyncObject};
@@ -37,6 +38,9 @@ pub(crate) enum Body {
     EndpointSlice(EndpointSlice),
     Route(Box<Route>),
     Gateway(Box<Gateway>),
+    Certificate(Box<ManagedCertificate>),
+    /// A CertificateRequest, an Order or a Challenge. It holds nothing once it has succeeded.
+    Issuance(Option<Issuance>),
     Autoscaler(Box<Autoscaler>),
     Scaler(Box<Scaler>),
     Node(Node),
@@ -163,6 +167,10 @@ impl Object {
 
     pub(crate) fn as_event(&self) -> Option<&Event> {
         if let Body::Event(event) = &self.body { Some(event) } else { None }
+    }
+
+    pub(crate) fn as_certificate(&self) -> Option<&ManagedCertificate> {
+        if let Body::Certificate(certificate) = &self.body { Some(certificate) } else { None }
     }
 
     pub(crate) fn as_slice(&self) -> Option<&EndpointSlice> {

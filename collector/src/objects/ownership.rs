@@ -33,7 +33,7 @@ impl Ownership {
         }
         let resource_of = |owner: &TypedRef| catalog.of_object(&owner.api_version, &owner.kind);
         // kubectl once left the controller flag off the Jobs that it made from a CronJob, and some operators still do.
-        let is_custom = |owner: &&TypedRef| resource_of(owner).is_none_or(|it| it.rule.is_some());
+        let is_custom = |owner: &&TypedRef| resource_of(owner).is_none_or(|it| it.is_discovered() && !it.git_ops);
         let controls = |owner: &&TypedRef| owner.controller == Some(true) || owner.kind == "CronJob";
         let references = &metadata.owner_references;
         let controller = references.iter().find(controls).or_else(|| references.iter().find(is_custom)).cloned();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use adsum_model::{Text, Timestamp, json_error, scrub};
 use derive_more::Deref;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use super::quoted::Quoted;
@@ -49,7 +50,7 @@ pub(crate) type ReadResult<T> = Result<(RawMetadata, T), Text>;
 /// The usual three parts of an object.
 #[derive(Default, Deserialize)]
 #[serde(default, bound = "Spec: Default + Deserialize<'de>, Status: Default + Deserialize<'de>")]
-pub(crate) struct RawObject<Spec, Status = serde::de::IgnoredAny> {
+pub(crate) struct RawObject<Spec, Status = IgnoredAny> {
     pub(crate) metadata: RawMetadata,
     #[serde(deserialize_with = "nullable")]
     pub(crate) spec: Spec,
@@ -140,6 +141,11 @@ impl RawMetadata {
     pub(crate) fn refer_to(&mut self, resource: &Resource, namespace: Option<Text>, name: Text) {
         self.refers_to.push(ObjectRef::new(resource, namespace.as_ref().unwrap_or(&self.namespace), &name));
     }
+
+    /// Notes that requests for a host name, or to an IP address, lead to it.
+    pub(super) fn refer_to_host(&mut self, host: &str) {
+        self.refers_to.push(ObjectRef::of_host(host));
+    }
 }
 
 /// The only annotations whose values are read.
@@ -153,6 +159,8 @@ pub(crate) struct Annotations {
     pub(crate) global_endpoint: Option<Text>,
     #[serde(rename = "adsum/endpoint-checks")]
     pub(crate) endpoint_checks: Option<Text>,
+    #[serde(rename = "adsum/check")]
+    pub(crate) check: Option<Text>,
     #[serde(rename = "adsum/history-limit")]
     pub(crate) history_limit: Option<Text>,
     #[serde(rename = "adsum/commit")]
@@ -179,6 +187,16 @@ pub(crate) struct Annotations {
     pub(super) alpha_external_hosts: Option<Text>,
     #[serde(rename = "kubernetes.io/ingress.class")]
     pub(super) ingress_class: Option<Text>,
+    #[serde(rename = "alb.ingress.kubernetes.io/certificate-arn")]
+    pub(super) aws_certificate: Option<IgnoredAny>,
+    #[serde(rename = "networking.gke.io/managed-certificates")]
+    pub(super) google_managed_certificate: Option<IgnoredAny>,
+    #[serde(rename = "ingress.gcp.kubernetes.io/pre-shared-cert")]
+    pub(super) google_certificate: Option<IgnoredAny>,
+    #[serde(rename = "traefik.ingress.kubernetes.io/router.tls")]
+    pub(super) traefik_tls: Option<Text>,
+    #[serde(rename = "traefik.ingress.kubernetes.io/router.entrypoints")]
+    pub(super) traefik_entry_points: Option<Text>,
     #[serde(rename = "meta.helm.sh/release-name")]
     pub(super) helm_release: Option<Text>,
     #[serde(rename = "meta.helm.sh/release-namespace")]

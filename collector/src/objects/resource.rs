@@ -42,6 +42,28 @@ pub(crate) static HTTP_ROUTES: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("gateway.networking.k8s.io/v1", "httproutes", "HTTPRoute").custom().build());
 pub(crate) static GATEWAYS: LazyLock<Resource> =
     LazyLock::new(|| ResourceSpec::new("gateway.networking.k8s.io/v1", "gateways", "Gateway").custom().build());
+pub(crate) static GRPC_ROUTES: LazyLock<Resource> =
+    LazyLock::new(|| discovered("gateway.networking.k8s.io", "GRPCRoute"));
+pub(crate) static VIRTUAL_SERVICES: LazyLock<Resource> =
+    LazyLock::new(|| discovered("networking.istio.io", "VirtualService"));
+pub(crate) static ISTIO_GATEWAYS: LazyLock<Resource> = LazyLock::new(|| discovered("networking.istio.io", "Gateway"));
+pub(crate) static INGRESS_ROUTES: LazyLock<Resource> = LazyLock::new(|| discovered("traefik.io", "IngressRoute"));
+pub(crate) static OPENSHIFT_ROUTES: LazyLock<Resource> = LazyLock::new(|| discovered("route.openshift.io", "Route"));
+pub(crate) static ROUTES: [&LazyLock<Resource>; 6] =
+    [&INGRESSES, &HTTP_ROUTES, &GRPC_ROUTES, &VIRTUAL_SERVICES, &INGRESS_ROUTES, &OPENSHIFT_ROUTES];
+pub(crate) static CERTIFICATES: LazyLock<Resource> = LazyLock::new(|| discovered("cert-manager.io", "Certificate"));
+pub(crate) static CERTIFICATE_REQUESTS: LazyLock<Resource> =
+    LazyLock::new(|| discovered("cert-manager.io", "CertificateRequest"));
+pub(crate) static ORDERS: LazyLock<Resource> = LazyLock::new(|| discovered("acme.cert-manager.io", "Order"));
+pub(crate) static CHALLENGES: LazyLock<Resource> = LazyLock::new(|| discovered("acme.cert-manager.io", "Challenge"));
+/// Never read: routes and Certificates name Secrets, and that is enough to relate the two.
+pub(crate) static SECRETS: LazyLock<Resource> = LazyLock::new(|| ResourceSpec::new("v1", "secrets", "Secret").build());
+/// No resource of Kubernetes. Objects refer to their host names and IP addresses, so as to be found by them.
+pub(crate) static HOSTS: LazyLock<Resource> = LazyLock::new(|| ResourceSpec::new("v1", "hosts", "Host").build());
+
+fn discovered(group: &str, kind: &str) -> Resource {
+    ResourceSpec::in_group(group, kind).build()
+}
 
 /// A few causes are in Normal Events, such as a pull under way. A selector can only leave reasons out.
 const NOT_ROUTINE: &str = "&fieldSelector=reason%21%3DScheduled,reason%21%3DCreated,reason%21%3DStarted,\
@@ -69,6 +91,7 @@ pub(crate) struct ResourceSpec {
     pub(crate) rule: Option<KindRule>,
     /// It is Argo CD's or Flux's.
     pub(crate) git_ops: bool,
+    discovered: bool,
     needs: Vec<Resource>,
 }
 
@@ -78,12 +101,17 @@ impl ResourceSpec {
         Self { api_version, plural, kind, namespaced: true, ..Self::default() }
     }
 
+    /// One whose version and plural each cluster is asked for.
+    fn in_group(group: &str, kind: &str) -> Self {
+        Self { discovered: true, ..Self::new(&format!("{group}/"), "", kind).custom() }
+    }
+
     pub(crate) fn of_rule(KindName { kind, group }: &KindName, rule: &KindRule) -> Self {
-        Self { rule: Some(rule.clone()), ..Self::new(&format!("{group}/"), "", kind).custom() }
+        Self { rule: Some(rule.clone()), ..Self::in_group(group, kind) }
     }
 
     pub(super) fn of_git_ops(group: &str, kind: &str) -> Resource {
-        Self { git_ops: true, ..Self::new(&format!("{group}/"), "", kind).custom() }.build()
+        Self { git_ops: true, ..Self::in_group(group, kind) }.build()
     }
 
     fn owned(self) -> Self {
@@ -144,6 +172,11 @@ impl Resource {
 
     /// Whether its version and its plural are found out from each cluster.
     pub(crate) fn is_discovered(&self) -> bool {
+        self.discovered
+    }
+
+    /// Whether it is discovered, and its objects are reported and not only read for a workload's sake.
+    pub(crate) fn is_reported(&self) -> bool {
         self.rule.is_some() || self.git_ops
     }
 
@@ -236,6 +269,11 @@ pub(crate) struct ObjectRef {
 impl ObjectRef {
     pub(crate) fn new(resource: &Resource, namespace: &Text, name: &Text) -> Self {
         Self { resource: resource.clone(), namespace: namespace.clone(), name: name.clone() }
+    }
+
+    /// What routes refer to for a host name, and they and Services for an IP address.
+    pub(crate) fn of_host(host: &str) -> Self {
+        Self::new(&HOSTS, &Text::default(), &host.to_ascii_lowercase().into())
     }
 }
 

@@ -14,7 +14,7 @@ pub(crate) struct Service {
     #[serde(deserialize_with = "nullable")]
     selector: Labels,
     #[serde(rename = "clusterIP")]
-    cluster_ip: Text,
+    pub(crate) cluster_ip: Text,
     #[serde(rename = "externalIPs")]
     external_ips: List<Text>,
     #[serde(rename = "type")]
@@ -29,6 +29,8 @@ pub(crate) struct Service {
 /// What a Service of type LoadBalancer adds.
 pub(crate) struct ServiceLoadBalancer {
     pub(crate) address: Option<Text>,
+    /// A controller gave it that address. Anyone who can write a Service can give it an external IP.
+    pub(crate) is_assigned: bool,
     /// The name that external-dns is asked to give it.
     pub(crate) host: Option<Text>,
     /// Why its status says that it gets no address.
@@ -87,6 +89,16 @@ impl Service {
         self.service_type == "ExternalName"
     }
 
+    pub(crate) fn has_selector(&self) -> bool {
+        !self.selector.is_empty()
+    }
+
+    /// Whether it leads to an ingress controller, as far as the labels that it selects can tell.
+    pub(crate) fn is_of_a_gateway(&self) -> bool {
+        let is_telling = |value: &Text| ["ingress", "istio", "traefik"].iter().any(|it| value.contains(it));
+        self.selector.values().any(is_telling)
+    }
+
     pub(crate) fn is_headless(&self) -> bool {
         self.cluster_ip == "None"
     }
@@ -96,8 +108,13 @@ pub(super) fn read(json: &str) -> ReadResult<Service> {
     let RawObject { mut metadata, spec: mut service, status } = parse::<RawObject<Service, LoadBalancerStatus>>(json)?;
     if service.service_type == "LoadBalancer" {
         let address = status.address().or_else(|| service.external_ips.first().map(|address| scrub(address)));
-        service.balancer =
-            Some(ServiceLoadBalancer { address, host: external_host(&metadata), refusal: status.refusal() }.into());
+        let assigned = status.address().filter(|address| !address.is_empty());
+        assigned.iter().filter(|_| service.is_of_a_gateway()).for_each(|address| metadata.refer_to_host(address));
+        let (host, refusal) = (external_host(&metadata), status.refusal());
+        service.balancer = Some(ServiceLoadBalancer { address, is_assigned: assigned.is_some(), host, refusal }.into());
+    }
+    if !service.is_headless() && !service.cluster_ip.is_empty() {
+        metadata.refer_to_host(&service.cluster_ip);
     }
     let asked_for = service.selector.iter().map(|(key, value)| label_name(key, value));
     for label in asked_for.chain(service.selector.is_empty().then(|| label_name("", ""))) {
@@ -202,6 +219,12 @@ impl LoadBalancerStatus {
 
 pub(super) fn exact_host(host: &str) -> Option<Text> {
     (!host.is_empty() && !host.contains('*')).then(|| scrub(host))
+}
+
+/// Whether a name in a certificate is good for a host. A wildcard stands for one label.
+pub(crate) fn covers(name: &str, host: &str) -> bool {
+    name == host
+        || name.strip_prefix("*.").is_some_and(|it| host.split_once('.').is_some_and(|(_, parent)| it == parent))
 }
 
 /// The first name that external-dns is asked to publish, under its present prefix or its earlier one.

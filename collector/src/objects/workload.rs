@@ -34,10 +34,11 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     pub(crate) deadline: Duration,
     /// The Service that its spec names as its own.
     pub(crate) service: Option<Text>,
-    /// Its `adsum/` annotations of these three names, as written.
+    /// Its `adsum/` annotations of these four names, as written.
     pub(crate) endpoint: Option<Text>,
     pub(crate) global_endpoint: Option<Text>,
     pub(crate) endpoint_checks: Option<Text>,
+    pub(crate) check: Option<Text>,
     /// From the workload's own labels and annotations. Its template has these fields too.
     pub(crate) origin: Option<Box<OriginFields>>,
     pub(crate) release: Option<Box<ReleaseMembership>>,
@@ -76,6 +77,7 @@ impl<D> Workload<D> {
             endpoint: annotations.endpoint.clone(),
             global_endpoint: annotations.global_endpoint.clone(),
             endpoint_checks: annotations.endpoint_checks.clone(),
+            check: annotations.check.clone(),
             origin: origin(metadata).map(Box::new),
             scaled_to_zero: false,
             last_change: metadata.last_change(),

@@ -162,7 +162,7 @@ impl WatchHealth {
 
     /// Reports need not wait for detail that was there a moment ago.
     pub(super) fn relisting(&mut self, target: &WatchTarget) {
-        if target.resource.essential || target.resource.is_discovered() {
+        if target.resource.essential || target.resource.is_reported() {
             self.set(target, WatchState::Relisting);
         }
     }
@@ -201,15 +201,15 @@ impl WatchHealth {
         resource_version
     }
 
-    /// The watches of discovered kinds that cover a namespace, or all namespaces.
+    /// The watches of reported custom kinds that cover a namespace, or all namespaces.
     fn discovered<'a>(&'a self, namespace: Option<&'a Text>) -> impl Iterator<Item = (&'a Resource, &'a WatchState)> {
-        self.catalog.discovered().filter_map(move |resource| {
+        self.catalog.discovered().filter(|it| it.is_reported()).filter_map(move |resource| {
             let within = |namespace| self.states.get_key_value(&WatchTarget { resource: resource.clone(), namespace });
             within(None).or_else(|| within(namespace.cloned())).map(|(target, state)| (&target.resource, state))
         })
     }
 
-    /// The discovered kinds that are being watched in a namespace, as they are served.
+    /// The reported custom kinds that are being watched in a namespace, as they are served.
     pub(crate) fn served<'a>(&'a self, namespace: &'a Text) -> impl Iterator<Item = &'a Resource> {
         self.discovered(Some(namespace))
             .filter(|(_, state)| matches!(state, WatchState::Current { .. }))

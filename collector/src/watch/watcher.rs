@@ -128,7 +128,7 @@ async fn follow(client: ApiClient<'_>, target: &WatchTarget, backoff: &mut Backo
                 return state.health.unavailable(target, why);
             }
             // Detail that can no longer be kept current is better left out. A record must not read as deleted.
-            if !target.resource.essential && !is_discovered {
+            if !target.resource.essential && !target.resource.is_reported() {
                 state.index.replace(target, Vec::new());
             }
             state.health.failed(target, why);
@@ -168,7 +168,7 @@ impl Watcher<'_> {
             }
         }
         // Another cluster's list must not read as this one's objects having been deleted.
-        if self.target.resource.essential || self.target.resource.is_discovered() {
+        if self.target.resource.essential || self.target.resource.is_reported() {
             self.client.identify().await?;
         }
         self.client.cache.update(|state| {

@@ -1,9 +1,10 @@
 //! What host names do to a verdict, over times that a test with a real DNS server could not wait for.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use adsum_collector::Settings;
-use adsum_collector::checks::Resolver;
+use adsum_collector::checks::{Network, Resolver};
 use adsum_model::Dns;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -21,20 +22,25 @@ struct Scripted {
 }
 
 impl Resolver for Scripted {
-    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Dns> {
+    fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Vec<IpAddr>, Dns>> {
         self.asked.lock().push(host.to_owned());
         match *self.answer.lock() {
-            Some(answer) => Box::pin(std::future::ready(answer)),
+            Some(Dns::Resolves) => Box::pin(std::future::ready(Ok(vec![IpAddr::from([203, 0, 113, 1])]))),
+            Some(answer) => Box::pin(std::future::ready(Err(answer))),
             None => Box::pin(std::future::pending()),
         }
     }
+}
+
+fn resolving(dns: &Arc<Scripted>) -> Settings {
+    Settings { network: Network { resolver: Some(dns.clone()), ..Network::default() }, ..settings() }
 }
 
 /// A ready Deployment behind an Ingress for `web.test`, and what happens next.
 fn play(answer: Option<Dns>, addressed: bool, later: &[(u64, Vec<Value>)]) -> (Harness, Arc<Scripted>) {
     let dns = Arc::new(Scripted { answer: answer.into(), ..Scripted::default() });
     let first = [(0, [served(json!({})), vec![ingress("web", "web.test", 80, addressed)]].concat())];
-    (play_with(Settings { resolver: Some(dns.clone()), ..settings() }, &[&first, later].concat()), dns)
+    (play_with(resolving(&dns), &[&first, later].concat()), dns)
 }
 
 #[tokio::test(start_paused = true)]
@@ -113,7 +119,7 @@ async fn the_wait_starts_when_something_serves_and_an_edit_does_not_start_it_aga
 
 fn play_missing(steps: &[(u64, Vec<Value>)]) -> (Harness, Arc<Scripted>) {
     let dns = Arc::new(Scripted { answer: Some(Dns::Missing).into(), ..Scripted::default() });
-    (play_with(Settings { resolver: Some(dns.clone()), ..settings() }, steps), dns)
+    (play_with(resolving(&dns), steps), dns)
 }
 
 /// A Deployment that has served behind its Ingress for an hour.

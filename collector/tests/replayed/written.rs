@@ -152,6 +152,7 @@ pub(crate) fn written(steps: &[(u64, Vec<Value>)]) -> String {
         let resource = match object["kind"].as_str().unwrap() {
             "Ingress" => "ingresses".to_owned(),
             kind if let Some(stem) = kind.strip_suffix("ry") => format!("{}ries", stem.to_lowercase()),
+            "Gateway" if object["apiVersion"] == "networking.istio.io/v1" => "gateways.networking.istio.io".to_owned(),
             "KnativeService" => "services.serving.knative.dev".to_owned(),
             "Revision" => "revisions.serving.knative.dev".to_owned(),
             kind => format!("{}s", kind.to_lowercase()),

@@ -60,7 +60,7 @@ alerts:
   alertmanager: {existingSecret: "", key: url}
   # The key that signs webhooks. Without it, one is made in the store.
   signingKey: {existingSecret: "", key: key}
-  # Any of failed and down, which are off by default.
+  # Any of failed, down and certificate, which are off by default.
   alsoOn: []
   # Such as [10m, "off@env=dev"].
   delays: []

@@ -59,14 +59,18 @@ rbac:
   # With `namespaces`, still grant the two optional rights outside them: to list nodes, for zones and dead nodes, and to
   # get the namespace kube-system, whose UID tells a rebuilt cluster from an emptied one.
   nodesAndIdentity: false
-  # Grant list and watch on the kinds in this chart's operators.yaml, on KEDA's ScaledObjects, and on the objects of
-  # Argo CD and Flux. Turn it off if you do not hold those rights yourself, or if such resources hold passwords. `kinds`
-  # still grants those that it names.
+  # Grant list and watch on the kinds in this chart's operators.yaml, on the objects of Argo CD, Flux, KEDA and
+  # cert-manager, and on routes other than Ingresses and HTTPRoutes. Turn it off if you do not hold those rights yourself,
+  # or if such resources hold passwords or keys. `kinds` still grants those that it names.
   operators: true
 
 clusterDomain: cluster.local
-# Whether routes and host names count towards a workload's state.
+# Whether routes, host names and certificates count towards a workload's state. If not, the collector connects to no host.
 endpointChecks: true
+# Make the requests that workloads ask for with the annotation adsum/check.
+allowChecks: false
+# Private or loopback networks in which checks may connect to any host, such as [10.20.0.0/16].
+checkNetworks: []
 # Let termination messages and the output of exec probes leave the cluster. They may hold secrets.
 programOutput: false
 logLevel: info

@@ -28,6 +28,8 @@ pub enum AlertKind {
     Down,
     /// A workload's rollout, or its latest run, failed.
     Failed,
+    /// The certificate of a workload's host is about to expire, or cannot be used.
+    Certificate,
     /// Two collectors claim a location.
     Conflict,
     /// Somebody is trying the receivers.
@@ -40,8 +42,16 @@ pub enum AlertKind {
 #[expect(missing_docs, reason = "the names say it")]
 impl AlertKind {
     /// Those that the aggregator raises by itself.
-    pub const RAISED: [Self; 7] =
-        [Self::Fleet, Self::Silent, Self::Stale, Self::Blind, Self::Down, Self::Failed, Self::Conflict];
+    pub const RAISED: [Self; 8] = [
+        Self::Fleet,
+        Self::Silent,
+        Self::Stale,
+        Self::Blind,
+        Self::Down,
+        Self::Failed,
+        Self::Certificate,
+        Self::Conflict,
+    ];
 
     pub fn as_str(self) -> &'static str {
         self.into()
@@ -50,7 +60,7 @@ impl AlertKind {
     pub fn severity(self) -> Severity {
         match self {
             Self::Fleet | Self::Silent | Self::Stale | Self::Blind | Self::Down => Severity::Critical,
-            Self::Failed | Self::Conflict | Self::Test | Self::Other => Severity::Warning,
+            Self::Failed | Self::Certificate | Self::Conflict | Self::Test | Self::Other => Severity::Warning,
         }
     }
 }
@@ -129,7 +139,7 @@ pub struct Alert {
     pub labels: Labels,
     /// The first 50 of its locations.
     pub details: Vec<AlertDetail>,
-    /// Only for `failed` and `down`.
+    /// Only for `failed`, `down` and `certificate`.
     pub workload: Option<AlertWorkload>,
     /// The alerts that it stands for, if it is the summary of a flood. It then has no `workload` and no `location`.
     /// Only receivers are sent summaries.
@@ -161,7 +171,7 @@ pub struct SummarisedAlert {
     pub id: String,
     /// What is wrong and why, or how it ended.
     pub message: String,
-    /// Only for `failed` and `down`.
+    /// Only for `failed`, `down` and `certificate`.
     pub workload: Option<AlertWorkload>,
 }
 
@@ -187,7 +197,7 @@ pub struct HeldAlert {
     pub message: String,
     /// The location.
     pub location: LocationName,
-    /// Only for `failed` and `down`.
+    /// Only for `failed`, `down` and `certificate`.
     pub workload: Option<AlertWorkload>,
     /// When the trouble began.
     pub since: Timestamp,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod audit;
+mod certificates;
 mod diff;
 mod fleet;
 mod gate;
@@ -24,6 +25,7 @@ use utoipa::{IntoParams, ToSchema};
 
 pub use self::alerts::*;
 pub use self::audit::*;
+pub use self::certificates::*;
 pub use self::diff::*;
 pub use self::fleet::*;
 pub use self::gate::*;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::Problem;
+use super::{HostCheck, Problem};
 use crate::serde_support::is_default;
 use crate::text::Text;
 
@@ -41,6 +41,12 @@ pub struct Exposure {
     pub gates: bool,
     /// The workload's address for all locations.
     pub global: Option<Text>,
+    /// The checks of all its hosts. They count towards the state, whatever `gates` says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Box<[HostCheck]>,
+    /// How many hosts lead to it, checked or not. Unset if none has a check.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hosts: u32,
 }
 
 /// How sure it is that a route without an address carries no requests.

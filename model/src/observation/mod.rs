@@ -3,6 +3,7 @@
 //! This is both a wire and a stored format: a new field needs a default, and an old one keeps its meaning.
 
 mod batch;
+mod checks;
 mod exposure;
 mod operator;
 mod spec;
@@ -13,6 +14,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 pub use self::batch::{Batch, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStatus, Schedule};
+pub use self::checks::{Certificate, CheckOutcome, CheckSubject, HostCheck};
 pub use self::exposure::{AddressNeed, Dns, Exposure};
 pub use self::operator::{Health, Operator, RelatedWorkload};
 pub use self::spec::{HandEdit, Spec, reported_uid};

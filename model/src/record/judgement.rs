@@ -16,9 +16,10 @@ pub struct Judgement {
     pub serves_nothing: bool,
 }
 
-fn serves_nothing(observation: &Observation, state: State) -> bool {
+fn serves_nothing(observation: &Observation, state: State, memo: &Memo) -> bool {
     let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
-    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite);
+    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite)
+        || observation.exposure.as_ref().is_some_and(|exposure| memo.no_host_works(exposure));
     if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
         return state == State::Down;
     }
@@ -30,7 +31,7 @@ impl Judgement {
     /// Judges `observation`.
     pub fn new(observation: Observation, memo: Option<&Memo>, now: Timestamp) -> Self {
         let (verdict, memo) = judge(&observation, memo, now);
-        Self { serves_nothing: serves_nothing(&observation, verdict.state), observation, verdict, memo }
+        Self { serves_nothing: serves_nothing(&observation, verdict.state, &memo), observation, verdict, memo }
     }
 
     /// Whether every wanted replica is up, by both the pods and the controller. `ready` outlasts a lost replica.

@@ -3,6 +3,7 @@
 //! Its JSON is a superset of Control Plane's `deployment`, so absent values are left out and never null. These
 //! types exist only while a record is being written; what is kept is the far smaller [`Judgement`].
 
+mod certificate;
 mod judgement;
 mod past;
 mod render;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+pub use self::certificate::{CertificateState, HostCertificate};
 pub use self::judgement::Judgement;
 pub use self::past::PastJudgement;
 pub use self::render::RecordIdentity;
@@ -99,6 +101,9 @@ pub struct Status {
     pub endpoint: Option<String>,
     /// The workload's address for all locations.
     pub global_endpoint: Option<String>,
+    /// One for each of its hosts that is reached over TLS.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub certificates: Vec<HostCertificate>,
     /// How a new version replaces the old.
     pub strategy: Option<Strategy>,
     /// No pods were seen, and the counts are the controller's.

@@ -145,6 +145,7 @@ impl Status {
             serving: observation.serving(),
             endpoint: observation.endpoint.as_ref().map(ToString::to_string),
             global_endpoint: global.map(ToString::to_string),
+            certificates: judged.certificates().collect(),
             strategy: observation.strategy.clone(),
             counts_only: observation.counts_only,
             pods_only: observation.pods_only,
@@ -191,6 +192,7 @@ impl Status {
             condition.message.clear();
             condition.last_transition_time = if unreadable.is_some() { modified } else { proof.since };
         }
+        self.certificates.iter_mut().for_each(|certificate| certificate.mark_unknown(""));
         if unreadable.is_none() && self.state.shown(proof.freshness) == State::Suspended {
             self.freshness = self.freshness.shown(self.state);
             return;

@@ -10,7 +10,7 @@ use self::ConditionStatus::{False, True, Unknown};
 use super::Memo;
 use super::exposure::DnsMemo;
 use super::state::State;
-use crate::observation::{Dns, Exposure, Observation, Operator, Problem, RunStatus};
+use crate::observation::{CheckSubject, Dns, Exposure, Observation, Operator, Problem, RunStatus};
 use crate::reason::Reason;
 use crate::text::Text;
 use crate::time::Timestamp;
@@ -50,9 +50,13 @@ pub struct Condition {
 }
 
 /// A condition's status, reason and message.
-type ConditionResult = (ConditionStatus, Reason, Cow<'static, str>);
+pub(super) type ConditionResult = (ConditionStatus, Reason, Cow<'static, str>);
 
-fn result(status: ConditionStatus, reason: &'static str, message: impl Into<Cow<'static, str>>) -> ConditionResult {
+pub(super) fn result(
+    status: ConditionStatus,
+    reason: &'static str,
+    message: impl Into<Cow<'static, str>>,
+) -> ConditionResult {
     (status, Reason(Text::new_static(reason)), message.into())
 }
 
@@ -187,7 +191,14 @@ fn routed(ConditionInput { observation, .. }: &ConditionInput<'_>) -> ConditionR
     }
 }
 
-fn resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
+/// It speaks of the endpoint's host, unless another host does worse.
+fn resolved(input: &ConditionInput<'_>) -> ConditionResult {
+    let own = endpoint_resolved(input);
+    let others = input.memo.checks.as_ref().and_then(|checks| checks.condition(CheckSubject::Name, "HostResolves"));
+    others.filter(|(status, ..)| own.0 != False && *status != True).unwrap_or(own)
+}
+
+fn endpoint_resolved(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
     let Some(host) = observation.exposure.as_ref().and_then(|exposure| exposure.host.as_ref()) else {
         let unseen = |exposure: &Exposure| exposure.routes_unseen || exposure.via.is_empty();
         return match observation.exposure.as_deref().is_some_and(unseen) {
@@ -227,14 +238,18 @@ impl Memo {
     /// The conditions on the way to ready.
     pub fn conditions(&self, observation: &Observation) -> Vec<Condition> {
         let input = ConditionInput::of(observation, self);
-        let condition = |((subject, find), since): (ConditionRule, Timestamp)| {
-            let (status, reason, message) = find(&input);
+        let usual = RULES.into_iter().zip(self.steps.since).map(|((subject, find), since)| {
             let subject = if subject == RULES[0].0 && observation.operator.is_some() { "Reconciled" } else { subject };
-            let reason = reason.0.into();
-            let message = message.into_owned();
-            Condition { subject: subject.into(), status, reason, message, last_transition_time: since }
+            (subject, find(&input), since)
+        });
+        let condition = |(subject, (status, reason, message), since): (&str, ConditionResult, Timestamp)| Condition {
+            subject: subject.into(),
+            status,
+            reason: reason.0.into(),
+            message: message.into_owned(),
+            last_transition_time: since,
         };
-        RULES.into_iter().zip(self.steps.since).map(condition).collect()
+        usual.chain(self.checks.iter().flat_map(|checks| checks.conditions())).map(condition).collect()
     }
 }
 

@@ -1,9 +1,12 @@
 //! What a workload's route and host name mean for its state.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Memo;
+use super::checks::ChecksMemo;
 use crate::digest::Digest;
 use crate::observation::{AddressNeed, Dns, Exposure};
 use crate::reason::Reason;
@@ -64,6 +67,8 @@ pub(super) enum Impact {
     Degrades,
     /// It fails a version that has yet to be ready, and degrades one that has been.
     Fails,
+    /// It fails a version that has yet to be ready, and takes down one that has been.
+    Stops,
     /// It fails any version: the route's own objects say that no request gets through.
     Breaks,
 }
@@ -73,25 +78,60 @@ pub(super) struct ExposureProblem {
     pub(super) impact: Impact,
     pub(super) reason: Reason,
     pub(super) message: String,
+    /// A check has failed, so it is worth telling beside a worse problem.
+    pub(super) is_fault: bool,
 }
 
-pub(super) fn obstacle(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<ExposureProblem> {
+impl ExposureProblem {
+    /// Whether it keeps the version from counting as ready. A route that was broken has to prove itself again.
+    pub(super) fn holds_back(&self, was_reached: bool) -> bool {
+        match self.impact {
+            Impact::Breaks => true,
+            Impact::Waits | Impact::Fails | Impact::Stops => !was_reached,
+            Impact::Noted | Impact::Degrades => false,
+        }
+    }
+}
+
+pub(super) fn has_private_suffix(host: &str) -> bool {
+    PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix))
+}
+
+/// The worst problem of the route and the hosts. Of several that are as bad, the one that a request meets first.
+pub(super) fn obstacle(
+    exposure: &Exposure,
+    lookup: Option<DnsMemo>,
+    checks: Option<&ChecksMemo>,
+    was_reached: bool,
+) -> Option<ExposureProblem> {
+    let of_checks = checks.into_iter().flat_map(|checks| checks.obstacles(exposure.hosts));
+    let mut all = Vec::from_iter(of_routes(exposure, lookup).into_iter().chain(of_checks));
+    all.sort_by_key(|it| Reverse((it.holds_back(was_reached), it.impact)));
+    let mut all = all.into_iter();
+    let mut worst = all.next()?;
+    if let Some(other) = all.find(|it| it.is_fault && it.reason != worst.reason) {
+        worst.message = format!("{}; {}", worst.message, other.message);
+    }
+    Some(worst)
+}
+
+fn of_routes(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<ExposureProblem> {
     let other = exposure.other_fault.as_ref().map(|it| (Impact::Degrades, it.reason.clone(), it.message.to_string()));
     let own = of_own_route(exposure, lookup);
     let (impact, reason, message) = match own {
         Some((Impact::Noted, ..)) => other.or(own),
         _ => own.or(other),
     }?;
-    Some(ExposureProblem { impact: if exposure.gates { impact } else { Impact::Noted }, reason, message })
+    let impact = if exposure.gates { impact } else { Impact::Noted };
+    Some(ExposureProblem { impact, reason, message, is_fault: false })
 }
 
 fn of_own_route(exposure: &Exposure, lookup: Option<DnsMemo>) -> Option<(Impact, Reason, String)> {
     let host = exposure.host.as_deref().unwrap_or_default();
     let dns = DnsMemo::answer(lookup);
     let seen_before = lookup.is_some_and(|lookup| lookup.ever);
-    let is_private = PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix));
     // "No such name" from the collector's resolver is then no evidence of what its users get.
-    let may_be_private = !seen_before && (is_private || lookup.is_some_and(|lookup| lookup.established));
+    let may_be_private = !seen_before && (has_private_suffix(host) || lookup.is_some_and(|lookup| lookup.established));
     let missing = if seen_before || may_be_private { Impact::Degrades } else { Impact::Fails };
     let overdue = exposure.overdue || lookup.is_some_and(|lookup| lookup.ended_unaddressed.is_some());
     if let Some(fault) = &exposure.fault {

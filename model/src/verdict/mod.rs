@@ -3,6 +3,7 @@
 //! [`judge`] is a pure function of an observation and a small [`Memo`]. Judging the same observation again with the
 //! memo that came out gives the same verdict, which is why a restart of either side changes nothing.
 
+mod checks;
 mod conditions;
 mod cron;
 mod dropped_cause;
@@ -21,6 +22,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
+pub use self::checks::{CHECKED_STEPS, KeptCheck};
+use self::checks::{ChecksMemo, Earlier};
 use self::conditions::ConditionTimes;
 pub(crate) use self::conditions::NOT_SEEN;
 pub use self::conditions::{Condition, ConditionStatus, NOT_APPLICABLE};
@@ -29,7 +32,7 @@ pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
 pub use self::state::{State, Verdict};
 use crate::digest::Digest;
-use crate::observation::{Health, Observation, Problem};
+use crate::observation::{Exposure, Health, Observation, Problem};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -49,6 +52,8 @@ pub struct Memo {
     unreached: bool,
     /// What DNS last said of its host name.
     lookup: Option<DnsMemo>,
+    /// What the checks of its hosts last found.
+    checks: Option<Box<ChecksMemo>>,
     /// Its runs, which may outlive their Jobs.
     history: Option<Box<RunHistory>>,
     /// A cause that Kubernetes drops between attempts, or when its Event expires.
@@ -81,6 +86,17 @@ impl Memo {
         self.template = template;
     }
 
+    /// The result that stands for each check of its hosts.
+    pub fn checks(&self) -> &[KeptCheck] {
+        self.checks.as_ref().map_or(&[], |checks| &checks.kept)
+    }
+
+    /// Whether every one of its hosts fails a check in a way that no client gets past.
+    pub(crate) fn no_host_works(&self, exposure: &Exposure) -> bool {
+        let mut obstacles = self.checks.iter().flat_map(|checks| checks.obstacles(exposure.hosts));
+        obstacles.any(|it| it.impact == Impact::Stops)
+    }
+
     /// Its runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)
@@ -104,14 +120,12 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let same_version = same_workload.filter(|memo| memo.template == observation.template);
     let exposure = observation.exposure.as_deref();
     let lookup = exposure.and_then(|exposure| DnsMemo::of(exposure, same_workload));
-    let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup));
-    let was_reached = same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
-    // A route that was broken has to prove itself again.
-    let holds_back = |it: &ExposureProblem| match it.impact {
-        Impact::Breaks => true,
-        Impact::Waits | Impact::Fails => !was_reached,
-        Impact::Noted | Impact::Degrades => false,
-    };
+    let came_up = came_up(observation, same_version);
+    let was_reached = came_up && same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
+    let earlier = same_workload.and_then(|memo| memo.checks.as_deref());
+    let earlier = Earlier { memo: earlier, is_same_version: same_version.is_some(), was_reached };
+    let checks = exposure.and_then(|exposure| ChecksMemo::of(exposure, earlier, now));
+    let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup, checks.as_ref(), was_reached));
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
     let history = observation.batch.as_ref().map(|batch| Box::new(RunHistory::of(observation, batch, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
@@ -119,9 +133,10 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let mut memo = Memo {
         uid: observation.uid.clone(),
         template: observation.template,
-        came_up: came_up(observation, same_version),
-        unreached: obstacle.as_ref().is_some_and(holds_back),
+        came_up,
+        unreached: obstacle.as_ref().is_some_and(|obstacle| obstacle.holds_back(was_reached)),
         lookup,
+        checks: checks.map(Box::new),
         history,
         start_failed: failed_start.is_some(),
         dropped_cause: failed_start.or(restored).map(Box::new),
@@ -170,7 +185,8 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Exposur
     // A route or a host name changes the state only if the replicas alone would give a better one.
     let decided = obstacle.and_then(|obstacle| match obstacle.impact {
         Impact::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
-        Impact::Fails if up && memo.unreached => Some(State::Failed),
+        Impact::Fails | Impact::Stops if up && memo.unreached => Some(State::Failed),
+        Impact::Stops if up => Some(State::Down),
         Impact::Waits if up && memo.unreached => Some(State::Deploying).filter(|_| state == State::Ready),
         Impact::Fails | Impact::Degrades if state == State::Ready => Some(State::Degraded),
         _ => None,

@@ -6,6 +6,7 @@ mod access;
 mod ageing;
 mod alerts;
 mod audit;
+mod certificates;
 mod changes;
 mod console;
 mod cpln;

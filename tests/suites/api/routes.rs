@@ -35,6 +35,7 @@ const TABLE: &str = "
     UUU FF ++++F ++++F ++++F +  GET /v1/gate?workload=shop/web&image=web:v2
     UUU FF ++++F ++++F ++++F U  POST /v1/gate?workload=shop/web&image=web:v2 {\"pins\":{}}
     UUU FF +++++ +++++ +++++ +  GET /v1/releases
+    UUU FF +++++ +++++ +++++ +  GET /v1/certificates
     UUU FF +++++ +++++ +++++ +  GET /v1/where?commit=870efcb
     UUU FF +++++ +++++ +++++ +  GET /v1/locations
     UUU FF ++N++ ++N++ ++N++ +  GET /v1/locations/{location}

@@ -4,6 +4,7 @@ mod alerts;
 mod aliases;
 mod backup;
 mod bad_input;
+mod certificates;
 mod client;
 mod console;
 mod demo;

@@ -1,4 +1,4 @@
-//! Routes and host names, with a real DNS server on loopback. No ingress controller runs, so the test is one.
+//! Routes and host names, with a real DNS server on loopback. The test writes each status, to choose its moment.
 
 use std::process::Command;
 
@@ -33,7 +33,7 @@ impl SingleCluster {
 #[test]
 fn ready_waits_for_the_routes_address_and_then_for_dns() {
     let port = fixed_port();
-    let dns = dns_server(port, &["--host-record=six.test,2001:db8::1", "--host-record=route.test,192.0.2.2"]);
+    let dns = dns_server(port, &["--host-record=six.test,2001:db8::1", "--host-record=route.test,127.0.0.1"]);
     let lab = SingleCluster::start("--silent-after 20s", &format!("--dns-server 127.0.0.1:{port}"));
     for rule in [
         "web --rule web.test/*=web:80,tls",
@@ -68,7 +68,7 @@ fn ready_waits_for_the_routes_address_and_then_for_dns() {
     assert!(conditions(&status).contains("Resolved=Unknown"));
     assert!(conditions(&lab.await_verdict("six", "ready Ready", "")).contains("Resolved=True"));
 
-    let _dns = dns_server(port, &["--host-record=web.test,192.0.2.1", "--host-record=route.test,192.0.2.2"]);
+    let _dns = dns_server(port, &["--host-record=web.test,127.0.0.1", "--host-record=route.test,127.0.0.1"]);
     let status = lab.await_verdict("web", "ready Ready", "");
     assert_eq!([&status["endpoint"], &status["globalEndpoint"]], ["https://web.test", "https://all.test"]);
     assert_each(status["conditions"].as_array().unwrap(), |condition| condition["status"] == "True");

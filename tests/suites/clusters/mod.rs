@@ -25,6 +25,7 @@ mod replicas;
 mod rollouts;
 mod session_guards;
 mod sign_in;
+mod traefik;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -67,7 +67,7 @@ impl SingleCluster {
 #[test]
 fn blanketops_units_get_records_and_a_route_to_the_wrong_port_fails_the_gate() {
     let port = fixed_port();
-    let _dns = dns_server(port, &["--host-record=front.test,api.test,192.0.2.1"]);
+    let _dns = dns_server(port, &["--host-record=front.test,api.test,127.0.0.1"]);
     let lab = SingleCluster::start("", &format!("--dns-server 127.0.0.1:{port}"));
     lab.service_unit("front", 80);
     lab.service_unit("api", 8080);

@@ -21,7 +21,7 @@ fn operators() -> BTreeMap<String, String> {
     serde_saphyr::from_str(&read("deploy/helm/adsum-collector/operators.yaml")).unwrap()
 }
 
-/// Each of `operators`, and of the kinds of Argo CD and Flux, as `PLURAL.GROUP`.
+/// Each of `operators`, and of the other kinds that a collector discovers, as `PLURAL.GROUP`.
 fn operator_resources() -> BTreeSet<String> {
     let sources = ["gitrepositories", "ocirepositories", "buckets", "helmrepositories", "helmcharts"];
     let flux = sources
@@ -29,10 +29,21 @@ fn operator_resources() -> BTreeSet<String> {
         .into_iter()
         .chain(["kustomizations.kustomize".into(), "helmreleases.helm".into()]);
     let git_ops = flux.map(|it| format!("{it}.toolkit.fluxcd.io")).chain(["applications.argoproj.io".into()]);
+    let certificates = ["certificates", "certificaterequests", "orders.acme", "challenges.acme"]
+        .map(|it| format!("{it}.cert-manager.io"));
+    let routes = [
+        "grpcroutes.gateway.networking.k8s.io",
+        "virtualservices.networking.istio.io",
+        "gateways.networking.istio.io",
+        "ingressroutes.traefik.io",
+        "routes.route.openshift.io",
+    ];
     operators()
         .iter()
         .map(|(kind, plural)| format!("{plural}.{}", kind.split_once('.').unwrap().1))
         .chain(git_ops)
+        .chain(certificates)
+        .chain(routes.map(String::from))
         .collect()
 }
 
@@ -59,7 +70,7 @@ fn everything(part: &str) -> Value {
         "collector" => json!({
             "location": "114", "endpoint": "https://adsum.example.com", "namespaces": ["no", "shop"],
             "allowLogs": true, "allowExec": true, "rbac": {"nodesAndIdentity": true}, "monitoring": {},
-            "comparisonKey": secret,
+            "comparisonKey": secret, "allowChecks": true, "checkNetworks": ["10.20.0.0/16", "fd00::/8"],
             "kinds": [{"kind": "Database.example.com", "resource": "databases", "rule": {"version": ".spec.version"}}],
         }),
         _ => json!({
@@ -68,7 +79,7 @@ fn everything(part: &str) -> Value {
             "oidc": {"issuers": [{"caFile": "/etc/adsum/ca.crt"}]},
             "alerts": {
                 "webhook": secret, "slack": secret, "alertmanager": secret, "signingKey": secret,
-                "alsoOn": ["failed", "down"], "delays": ["10m", "failed,down=off@env!=prod"],
+                "alsoOn": ["failed", "down", "certificate"], "delays": ["10m", "failed,down=off@env!=prod"],
             },
             "monitoring": {"token": secret, "tlsConfig": {"serverName": "adsum.example.com"}},
         }),
@@ -135,7 +146,7 @@ fn the_collector_may_list_exactly_what_it_watches() {
 }
 
 #[test]
-fn rbac_operators_grants_exactly_the_kinds_with_shipped_rules_those_of_git_ops_tools_and_scaled_objects() {
+fn rbac_operators_grants_exactly_the_kinds_that_are_discovered_and_scaled_objects() {
     let rules = read("collector/src/rules/shipped.yaml");
     let shipped = rules.lines().filter_map(|line| line.strip_prefix("  - kind: ")?.split_whitespace().next());
     assert_eq!(BTreeSet::from_iter(operators().into_keys()), BTreeSet::from_iter(shipped.map(str::to_owned)));

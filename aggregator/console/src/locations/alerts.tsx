@@ -18,6 +18,7 @@ const KINDS: Partial<Record<string, [State, string]>> = {
   conflict: ["failed", "Conflict"],
   down: ["down", "Down"],
   failed: ["failed", "Failed"],
+  certificate: ["degraded", "Certificate"],
 };
 
 export function Alerts({ page }: { page: Api["RosterPage"] }): JSX.Element | null {

@@ -10,6 +10,7 @@ import { Endpoint, Link } from "../parts/link";
 import { known } from "../parts/state";
 import { locationFiltersOf, releaseRoute, type Route } from "../route";
 import type { Target } from "../session/drawer";
+import { Certificates } from "./certificates";
 import { Evidence } from "./evidence";
 import { causeOf, isCurrent, LocationState, Serving } from "./location-row";
 import { Runs } from "./runs";
@@ -87,6 +88,7 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
           <Facts route={route} record={record} />
           <Evidence status={status} />
           <div class={isCurrent(located) ? "" : "old"}>
+            {status.certificates && <Certificates certificates={status.certificates} />}
             {jobExecutions && <Runs runs={jobExecutions} actions={(replica) => actions(replica, "logs")} />}
             {versions.map((version) => (
               <Version key={version.name} {...{ version, status, actions }} />

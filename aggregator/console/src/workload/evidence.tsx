@@ -17,6 +17,8 @@ const TITLES = new Map([
   ["ReplicasReady", "Replicas ready"],
   ["Routed", "Traffic routed"],
   ["Resolved", "Host name resolves"],
+  ["Certified", "Certificate valid"],
+  ["Answering", "Answers requests"],
   ["Fresh", "Data is current"],
 ]);
 
@@ -30,6 +32,7 @@ function deliveryLook(reason: string): [State, string] {
 }
 
 function look({ type, status, reason }: Api["Condition"], record: Api["Status"]): [State, string] {
+  if (reason === "CertificateExpiring") return ["degraded", "not for long"];
   if (status === "True") return ["ready", "yes"];
   if (type === "ReplicasReady" && record.reason === "Running") return ["deploying", "not yet"];
   if (status === "Unknown") return reason === "NotApplicable" ? ["idle", "n/a"] : ["unknown", "not seen"];
@@ -37,7 +40,9 @@ function look({ type, status, reason }: Api["Condition"], record: Api["Status"])
   // A rollout makes no more replicas until those that it has are ready.
   const follows =
     reason === "ReplicasMissing" && record.versions[0]?.replicas.some((it) => !it.ready && !it.terminating);
-  return follows || ["deploying", "paused"].includes(record.state) ? ["deploying", "not yet"] : ["failed", "no"];
+  return follows || reason === "AwaitingCertificate" || ["deploying", "paused"].includes(record.state)
+    ? ["deploying", "not yet"]
+    : ["failed", "no"];
 }
 
 export function Evidence({ status }: { status: Api["Status"] }): JSX.Element {

@@ -34,7 +34,10 @@ pub(super) fn replace(view: &View, receiver: &ReceiverClient, refusals: &Refusal
     }
     let mut by_alert = BTreeMap::<&str, Queued<'_>>::new();
     for delivery in queue.filter(|it| it.alert.summarises.is_empty()) {
-        if matches!(delivery.alert.kind, AlertKind::Down | AlertKind::Failed | AlertKind::Conflict) {
+        if matches!(
+            delivery.alert.kind,
+            AlertKind::Down | AlertKind::Failed | AlertKind::Certificate | AlertKind::Conflict
+        ) {
             by_alert.entry(&delivery.alert.id).or_default().push(delivery);
         }
     }

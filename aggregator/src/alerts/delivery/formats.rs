@@ -67,6 +67,7 @@ fn alert_name(kind: AlertKind) -> &'static str {
         AlertKind::Conflict => "AdsumLocationConflict",
         AlertKind::Down => "AdsumWorkloadDown",
         AlertKind::Failed => "AdsumRolloutFailed",
+        AlertKind::Certificate => "AdsumCertificateNeeded",
         AlertKind::Test | AlertKind::Other => "AdsumTest",
     }
 }

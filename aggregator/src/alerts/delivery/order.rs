@@ -25,7 +25,9 @@ pub(super) fn priority(alert: &Alert) -> Priority {
     match alert.kind {
         AlertKind::Fleet | AlertKind::Silent | AlertKind::Stale | AlertKind::Blind => Priority::UnseenLocation,
         AlertKind::Down => Priority::WorkloadDown,
-        AlertKind::Failed | AlertKind::Conflict | AlertKind::Test | AlertKind::Other => Priority::Other,
+        AlertKind::Failed | AlertKind::Certificate | AlertKind::Conflict | AlertKind::Test | AlertKind::Other => {
+            Priority::Other
+        }
     }
 }
 

@@ -34,6 +34,11 @@ impl Facet {
         Self::of((3_u8, name))
     }
 
+    /// Its hosts have checks.
+    pub(crate) fn checked() -> Self {
+        Self::of(4_u8)
+    }
+
     /// The state that a record has while it is live.
     pub(crate) fn state(state: State) -> Self {
         Self::of((2_u8, state as u8))
@@ -49,6 +54,7 @@ fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
     let Some(entry) = entry else { return Vec::new() };
     let mut facets = Vec::with_capacity(8);
     facets.push(Facet::state(entry.state()));
+    facets.extend(entry.has_checks().then(Facet::checked));
     facets.extend(entry.system().map(|system| Facet::system(system)));
     facets.extend(entry.release().into_iter().flat_map(ReleaseRef::bare_names).map(|name| Facet::release(name)));
     for image in images(entry).map(|it| ImageReference::of(it)) {
@@ -62,6 +68,7 @@ fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
 
 fn have_same_facets((one, other): (&RecordEntry, &RecordEntry)) -> bool {
     (one.state(), one.system(), one.release()) == (other.state(), other.system(), other.release())
+        && one.has_checks() == other.has_checks()
         && images(one).eq(images(other))
 }
 

@@ -40,6 +40,8 @@ pub(crate) struct View {
     by_workload: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
     /// The same, with only the entries that are in trouble, unknown or rolling out. They are few.
     unsettled: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
+    /// The same, with only the entries that have a problem with a certificate.
+    troubled_certificates: BTreeMap<Arc<WorkloadKey>, Arc<ByLocation>>,
     record_count: usize,
     facets: Facets,
     syncs: Syncs,
@@ -181,6 +183,11 @@ impl View {
         } else if before.as_ref().is_some_and(|before| !before.state().is_settled()) {
             remove_from(&mut self.unsettled, name, &key);
         }
+        if entry.troubled_certificate().is_some() {
+            Arc::make_mut(self.troubled_certificates.entry(key.clone()).or_default()).put(name, entry.clone());
+        } else if before.as_ref().is_some_and(|before| before.troubled_certificate().is_some()) {
+            remove_from(&mut self.troubled_certificates, name, &key);
+        }
         if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
             index.missing.take();
             self.record_count += 1;
@@ -203,6 +210,7 @@ impl View {
         self.facets.replace(&entry.key, Some(entry), None);
         remove_from(&mut self.by_workload, name, &entry.key);
         remove_from(&mut self.unsettled, name, &entry.key);
+        remove_from(&mut self.troubled_certificates, name, &entry.key);
     }
 
     pub(crate) fn location(&self, name: &LocationName) -> Option<&Arc<Location>> {
@@ -233,6 +241,11 @@ impl View {
     /// Each workload that is in trouble, unknown or rolling out somewhere, with its entries there.
     pub(crate) fn unsettled(&self) -> impl Iterator<Item = (&WorkloadKey, &Arc<ByLocation>)> {
         self.unsettled.iter().map(|(key, entries)| (&**key, entries))
+    }
+
+    /// The entries with a certificate that is about to expire or cannot be used. A copy of the fleet has none.
+    pub(crate) fn troubled_certificates(&self) -> impl Iterator<Item = &AtLocation> {
+        self.troubled_certificates.values().flat_map(|entries| entries.iter())
     }
 
     pub(crate) fn record_count(&self) -> usize {

@@ -4,13 +4,28 @@ use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use super::rules::{ParentRef, ValueField};
-use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
+use crate::objects::raw::{Condition, List, RawMetadata, RawObject, ReadResult, parse};
+use crate::objects::resource::{ObjectRef, SECRETS};
 use crate::objects::service::exact_host;
 
 pub(crate) struct Gateway {
     pub(crate) listeners: Vec<Listener>,
     pub(crate) address: Option<Text>,
     pub(crate) fault: Option<GatewayFault>,
+}
+
+impl Gateway {
+    /// It also makes the object refer to its Secrets and its address.
+    pub(super) fn new(
+        listeners: Vec<Listener>,
+        address: Option<Text>,
+        fault: Option<GatewayFault>,
+        metadata: &mut RawMetadata,
+    ) -> Self {
+        metadata.refers_to.extend(listeners.iter().flat_map(|listener| &listener.secrets).cloned());
+        address.iter().for_each(|address| metadata.refer_to_host(address));
+        Self { listeners, address, fault }
+    }
 }
 
 /// Why a Gateway, or one of its listeners, does not say that it works.
@@ -29,8 +44,25 @@ pub(crate) struct Listener {
     pub(crate) hostname: Text,
     pub(crate) port: u16,
     pub(crate) protocol: Text,
+    pub(super) tls: Option<ListenerTls>,
+    /// The Secrets with its certificates.
+    #[serde(skip)]
+    pub(crate) secrets: Vec<ObjectRef>,
     #[serde(skip)]
     pub(crate) fault: Option<GatewayFault>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ListenerTls {
+    certificate_refs: List<SecretRef>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SecretRef {
+    namespace: Option<Text>,
+    name: Text,
 }
 
 impl Listener {
@@ -99,12 +131,16 @@ fn fault(conditions: &List<Condition>) -> Option<GatewayFault> {
 }
 
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Gateway> {
-    let RawObject { metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
+    let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let List(mut listeners) = spec.listeners;
     for listener in &mut listeners {
+        let secret =
+            |it: &SecretRef| ObjectRef::new(&SECRETS, it.namespace.as_ref().unwrap_or(&metadata.namespace), &it.name);
+        listener.secrets = listener.tls.take().unwrap_or_default().certificate_refs.iter().map(secret).collect();
         listener.fault =
             status.listeners.iter().find(|it| it.name == listener.name).and_then(|it| fault(&it.conditions));
     }
     let address = status.addresses.first().map(|address| scrub(&address.value));
-    Ok((metadata, Gateway { listeners, address, fault: fault(&status.conditions) }))
+    let gateway = Gateway::new(listeners, address, fault(&status.conditions), &mut metadata);
+    Ok((metadata, gateway))
 }

@@ -1,13 +1,14 @@
-//! HTTPRoutes, and what each of their parents says of them.
+//! HTTPRoutes and GRPCRoutes, and what each of their parents says of them.
 
 use adsum_model::Text;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::rules::{
-    ParentRef, ParentStatus, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved, ValueField, plain_path,
+    Admission, ParentRef, ParentStatus, PathMatch, RefPurpose, Route, RouteRule, RuleRef, Unresolved, ValueField,
+    plain_path,
 };
 use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
-use crate::objects::resource::GATEWAYS;
 use crate::objects::service::{PortName, exact_host};
 
 #[derive(Default, Deserialize)]
@@ -40,9 +41,24 @@ struct Mirror {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Match {
     path: ValueField,
+    /// A word in an HTTPRoute, and an object in a GRPCRoute.
+    method: Option<serde_json::Value>,
+    headers: List<IgnoredAny>,
+    query_params: List<IgnoredAny>,
+}
+
+impl Match {
+    fn path_match(&self) -> Option<PathMatch> {
+        let is_plain = self.headers.is_empty()
+            && self.query_params.is_empty()
+            && self.method.as_ref().is_none_or(|it| it == "GET");
+        let ValueField { form, value } = &self.path;
+        let is_exact = form == "Exact" || (form == "RegularExpression" && !value.ends_with(".*"));
+        if is_exact { PathMatch::exact(value) } else { PathMatch::prefix(value) }.filter(|_| is_plain)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -52,6 +68,7 @@ struct Backend {
     namespace: Option<Text>,
     name: Text,
     port: Option<PortName>,
+    weight: Option<u32>,
     filters: List<Filter>,
 }
 
@@ -111,6 +128,13 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
     }
 }
 
+pub(in crate::objects) fn read_grpc(json: &str) -> ReadResult<Option<Box<Route>>> {
+    let (metadata, mut route) = read(json)?;
+    // A check speaks no gRPC.
+    route.iter_mut().flat_map(|route| &mut route.rules).for_each(|rule| rule.matches = Box::default());
+    Ok((metadata, route))
+}
+
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, Status>>(json)?;
     let namespace = metadata.namespace.clone();
@@ -140,23 +164,24 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
         }));
         let path =
             matches.iter().map(|it| plain_path(&it.path.value)).min_by_key(|path| path.len()).unwrap_or_default();
+        let any = matches.is_empty().then(PathMatch::default);
+        let matches: Box<[_]> = matches.iter().filter_map(Match::path_match).chain(any).collect();
         for backend in backend_refs.iter().filter(|it| it.is_service()) {
+            let takes_a_check =
+                |host: &Option<Text>| backend.weight != Some(0) && (host.is_some() || spec.hostnames.is_empty());
             rules.extend(hosts.iter().map(|host| RouteRule {
                 number,
                 host: host.clone(),
                 path: path.clone(),
+                matches: if takes_a_check(host) { matches.clone() } else { Box::default() },
                 secure: false,
+                secret: None,
                 namespace: backend.namespace.clone().unwrap_or_else(|| namespace.clone()),
                 service: backend.name.clone(),
                 port: backend.port.clone(),
             }));
         }
     }
-    for (parent, _) in &parents {
-        metadata.refer_to(&GATEWAYS, parent.namespace.clone(), parent.name.clone());
-    }
-    let changed = metadata.last_change_or_creation();
-    let route = Route { rules, address: None, parents, references, target_ports: TargetPorts::Refused, changed };
-    route.refer_to_services(&mut metadata);
+    let route = Route { references, ..Route::new(rules, Admission::ByParents(parents), &mut metadata) };
     Ok((metadata, Some(route.into())))
 }

@@ -3,9 +3,9 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::rules::{Route, RouteRule, TargetPorts, plain_path};
-use crate::objects::raw::{List, RawMetadata, RawObject, ReadResult, nullable, parse};
-use crate::objects::service::{LoadBalancerStatus, PortName, exact_host, external_host};
+use super::rules::{Admission, PathMatch, Route, RouteRule, TargetPorts, plain_path};
+use crate::objects::raw::{Annotations, List, RawMetadata, RawObject, ReadResult, nullable, parse};
+use crate::objects::service::{LoadBalancerStatus, PortName, covers, exact_host, external_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -32,9 +32,10 @@ struct Http {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Path {
     path: String,
+    path_type: Text,
     backend: Backend,
 }
 
@@ -60,16 +61,15 @@ struct BackendPort {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Tls {
     hosts: List<Text>,
+    secret_name: Option<Text>,
 }
 
 impl Tls {
     fn covers(&self, host: &str) -> bool {
-        let parent = host.split_once('.').map(|(_, parent)| parent);
-        self.hosts.is_empty()
-            || self.hosts.iter().any(|own| own == host || own.strip_prefix("*.").is_some_and(|it| Some(it) == parent))
+        self.hosts.is_empty() || self.hosts.iter().any(|own| covers(own, host))
     }
 }
 
@@ -103,20 +103,31 @@ fn target_ports(metadata: &RawMetadata, spec: &Spec) -> TargetPorts {
     }
 }
 
+/// Some controllers take their certificate from an annotation, and need no `tls` in the spec.
+fn is_secured_by_annotation(it: &Annotations) -> bool {
+    [it.aws_certificate, it.google_managed_certificate, it.google_certificate].iter().any(Option::is_some)
+        || it.traefik_tls.as_deref() == Some("true")
+        || it.traefik_entry_points.as_deref() == Some("websecure")
+}
+
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let RawObject { mut metadata, spec, status } = parse::<RawObject<Spec, LoadBalancerStatus>>(json)?;
     let published = external_host(&metadata);
-    let rule = |host: &str, path: &str, backend: &Backend| {
+    let rule = |host: &str, (path, path_type): (&str, &str), backend: &Backend| {
         let host = published.as_deref().filter(|_| host.is_empty()).unwrap_or(host);
         let (service, port) = match &backend.service {
             Some(ServiceBackend { name, port }) => (name, port.number.as_ref().or(port.name.as_ref())),
             None => (backend.service_name.as_ref()?, backend.service_port.as_ref()),
         };
+        let tls = spec.tls.iter().filter(|tls| tls.covers(host)).min_by_key(|tls| tls.hosts.is_empty());
+        let path_match = if path_type == "Exact" { PathMatch::exact(path) } else { PathMatch::prefix(path) };
         Some(RouteRule {
             number: 0,
             host: exact_host(host),
             path: plain_path(path),
-            secure: spec.tls.iter().any(|tls| tls.covers(host)),
+            matches: path_match.filter(|_| !host.contains('*')).into_iter().collect(),
+            secure: tls.is_some() || is_secured_by_annotation(&metadata.annotations),
+            secret: tls.and_then(|tls| tls.secret_name.clone()),
             namespace: metadata.namespace.clone(),
             service: service.clone(),
             // AWS's controller reads this name as "see my annotations".
@@ -125,18 +136,15 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     };
     let mut rules = Vec::new();
     for HostRule { host, http } in spec.rules.iter() {
-        rules.extend(http.paths.iter().filter_map(|path| rule(host, &path.path, &path.backend)));
-        rules.extend(spec.default_backend.iter().filter(|_| http.paths.is_empty()).filter_map(|it| rule(host, "", it)));
+        rules.extend(http.paths.iter().filter_map(|it| rule(host, (&it.path, &it.path_type), &it.backend)));
+        rules.extend(
+            spec.default_backend.iter().filter(|_| http.paths.is_empty()).filter_map(|it| rule(host, ("", ""), it)),
+        );
     }
-    rules.extend(spec.default_backend.iter().filter_map(|backend| rule("", "", backend)));
-    let route = Route {
-        rules,
-        address: status.address(),
-        parents: Vec::new(),
-        references: Vec::new(),
-        target_ports: target_ports(&metadata, &spec),
-        changed: metadata.last_change_or_creation(),
-    };
-    route.refer_to_services(&mut metadata);
+    rules.extend(spec.default_backend.iter().filter_map(|backend| rule("", ("", ""), backend)));
+    let address = status.address();
+    address.iter().for_each(|address| metadata.refer_to_host(address));
+    let target_ports = target_ports(&metadata, &spec);
+    let route = Route { address, target_ports, ..Route::new(rules, Admission::ByAddress, &mut metadata) };
     Ok((metadata, route))
 }

@@ -4,15 +4,14 @@ use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use crate::objects::raw::RawMetadata;
-use crate::objects::resource::SERVICES;
+use crate::objects::resource::{GATEWAYS, ISTIO_GATEWAYS, Resource, SECRETS, SERVICES};
 use crate::objects::service::PortName;
 
 pub(crate) struct Route {
     pub(crate) rules: Vec<RouteRule>,
-    /// Where its load balancer is, for an Ingress.
+    /// Where its controller says that its requests enter, unless it has parents that do.
     pub(crate) address: Option<Text>,
-    /// The listeners that an HTTPRoute asks for, each with its answer. An Ingress has none.
-    pub(crate) parents: Vec<(ParentRef, ParentStatus)>,
+    pub(crate) admission: Admission,
     /// All that the rules of an HTTPRoute refer to.
     pub(crate) references: Vec<RuleRef>,
     pub(crate) target_ports: TargetPorts,
@@ -20,16 +19,64 @@ pub(crate) struct Route {
     pub(crate) changed: Option<Timestamp>,
 }
 
+/// How it is known whether a controller has taken a route.
+pub(crate) enum Admission {
+    /// An Ingress gets an address.
+    ByAddress,
+    /// The listeners that it asks for, each with its answer.
+    ByParents(Vec<(ParentRef, ParentStatus)>),
+    /// What OpenShift's routers say.
+    Admitted,
+    Awaited,
+    Rejected(Text),
+    Unreported,
+}
+
 pub(crate) struct RouteRule {
-    /// The rule's index in its HTTPRoute.
+    /// The rule's index in its route.
     pub(crate) number: usize,
     /// Absent for any host, and for a wildcard.
     pub(crate) host: Option<Text>,
     pub(crate) path: Text,
+    /// The paths at which it takes a plain GET for its host. It has none if it asks for more, such as a header.
+    pub(crate) matches: Box<[PathMatch]>,
     pub(crate) secure: bool,
+    /// The Secret with its certificate, in the route's namespace.
+    pub(crate) secret: Option<Text>,
     pub(crate) namespace: Text,
     pub(crate) service: Text,
     pub(crate) port: Option<PortName>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct PathMatch {
+    /// It is empty for the root.
+    pub(crate) path: Text,
+    pub(crate) is_exact: bool,
+}
+
+impl PathMatch {
+    /// Nothing for a pattern that asks for more than its start, such as `/v[0-9]+`.
+    pub(crate) fn prefix(written: &str) -> Option<Self> {
+        let path = plain_path(written);
+        let rest = written.trim_start_matches('^').strip_prefix(path.as_str())?;
+        (!rest.contains(|c: char| c.is_alphanumeric())).then_some(Self { path, is_exact: false })
+    }
+
+    pub(super) fn exact(written: &str) -> Option<Self> {
+        let path = plain_path(written);
+        (path == written || written == "/").then_some(Self { path, is_exact: true })
+    }
+
+    pub(crate) fn takes(&self, path: &str) -> bool {
+        match self.is_exact {
+            true => path == self.path || (path == "/" && self.path.is_empty()),
+            false => {
+                let rest = path.strip_prefix(self.path.trim_end_matches('/'));
+                rest.is_some_and(|rest| rest.starts_with('/') || path == self.path)
+            }
+        }
+    }
 }
 
 /// Whether a route's controller lets it name a Service's port by its `targetPort`.
@@ -37,6 +84,8 @@ pub(crate) struct RouteRule {
 pub(crate) enum TargetPorts {
     Accepted,
     Refused,
+    /// OpenShift takes a number for the pods' port, and a name for the Service's.
+    Required,
     /// The route's class does not say which controller it has.
     Unknown,
 }
@@ -51,10 +100,30 @@ pub(super) fn plain_path(path: &str) -> Text {
 }
 
 impl Route {
-    pub(super) fn refer_to_services(&self, metadata: &mut RawMetadata) {
-        for rule in &self.rules {
+    /// It also makes the object refer to its Services, hosts, Secrets and parents.
+    pub(super) fn new(rules: Vec<RouteRule>, admission: Admission, metadata: &mut RawMetadata) -> Self {
+        let changed = metadata.last_change_or_creation();
+        let route = Self {
+            rules,
+            address: None,
+            admission,
+            references: Vec::new(),
+            target_ports: TargetPorts::Refused,
+            changed,
+        };
+        for rule in &route.rules {
             metadata.refer_to(&SERVICES, Some(rule.namespace.clone()), rule.service.clone());
+            rule.host.iter().for_each(|host| metadata.refer_to_host(host));
+            rule.secret.iter().for_each(|secret| metadata.refer_to(&SECRETS, None, secret.clone()));
         }
+        for (parent, _) in route.parents() {
+            metadata.refer_to(parent.resource(), parent.namespace.clone(), parent.name.clone());
+        }
+        route
+    }
+
+    pub(crate) fn parents(&self) -> &[(ParentRef, ParentStatus)] {
+        if let Admission::ByParents(parents) = &self.admission { parents } else { &[] }
     }
 }
 
@@ -105,9 +174,15 @@ pub(crate) struct ParentRef {
     pub(crate) name: Text,
     pub(crate) section_name: Option<Text>,
     pub(crate) port: Option<u16>,
+    #[serde(skip)]
+    pub(crate) is_istio: bool,
 }
 
 impl ParentRef {
+    pub(crate) fn resource(&self) -> &'static Resource {
+        if self.is_istio { &ISTIO_GATEWAYS } else { &GATEWAYS }
+    }
+
     /// Its namespace, which is by default that of the route.
     pub(crate) fn namespace_or<'a>(&'a self, of_route: &'a Text) -> &'a Text {
         self.namespace.as_ref().unwrap_or(of_route)
@@ -130,6 +205,8 @@ impl ParentRef {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct ValueField {
+    #[serde(rename = "type")]
+    pub(super) form: Text,
     pub(super) value: String,
 }
 

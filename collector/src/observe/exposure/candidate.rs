@@ -3,13 +3,29 @@
 use std::time::Duration;
 
 use adsum_model::{AddressNeed, Problem, Reason, Text, Timestamp};
+use http::Uri;
 
 use super::urls;
+use crate::checks::Destination;
 use crate::context::WorkloadContext;
 use crate::kinds::OwnRoute;
+use crate::objects::{ObjectRef, PathMatch};
 use crate::settings::Settings;
 
-#[derive(Default)]
+/// What the checks need to know of a route.
+#[derive(Clone, Default)]
+pub(super) struct Access {
+    /// Its URL has a host that someone chose, and not just its address.
+    pub(super) is_named: bool,
+    /// The Secrets that may hold its certificate.
+    pub(super) secrets: Vec<ObjectRef>,
+    /// Absent if no request may be made through it.
+    pub(super) destination: Option<Destination>,
+    pub(super) paths: Box<[PathMatch]>,
+    pub(super) service: Option<ObjectRef>,
+}
+
+#[derive(Clone, Default)]
 pub(super) struct EndpointCandidate {
     /// Such as `ingress web`.
     pub(super) via: Text,
@@ -32,12 +48,28 @@ pub(super) struct EndpointCandidate {
     pub(super) secondary: bool,
     /// Lower for a Service that has an address, and for one that bears the workload's name.
     pub(super) service_rank: (bool, bool),
+    pub(super) access: Access,
 }
 
 impl EndpointCandidate {
     pub(super) fn of_controller(OwnRoute { url, routed, fault }: OwnRoute) -> Self {
         let url = url.and_then(|url| urls::checked(&url));
-        Self { via: "its own route".into(), url, routed, fault, ..Self::default() }
+        // Knative hands out names under example.com until it is given a domain, and those have no TLS.
+        let is_named = url.as_ref().is_some_and(|url| url.starts_with("https:"));
+        let access = Access { is_named, ..Access::default() };
+        Self { via: "its own route".into(), url, routed, fault, access, ..Self::default() }
+    }
+
+    pub(super) fn uri(&self) -> Option<Uri> {
+        self.url.as_ref()?.parse().ok()
+    }
+
+    pub(super) fn is_secure(&self) -> bool {
+        self.url.as_ref().is_some_and(|url| url.starts_with("https:"))
+    }
+
+    pub(super) fn awaits_address(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS)
     }
 
     pub(super) fn host(&self) -> Option<Text> {
@@ -74,7 +106,7 @@ impl EndpointCandidate {
         let url = self.url.clone().unwrap_or_default();
         let named = self.host().is_some_and(|host| urls::is_public_name(&host, settings));
         let depth = url.matches('/').count();
-        let order = (self.service_rank, !url.starts_with("https:"), depth, self.via.clone());
+        let order = (self.service_rank, !self.is_secure(), depth, self.via.clone());
         (!named, self.fault.is_some(), url.is_empty(), order, url)
     }
 }

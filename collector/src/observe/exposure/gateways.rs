@@ -1,4 +1,4 @@
-//! Whether the Gateways of an HTTPRoute carry its requests.
+//! Whether the Gateways of a route carry its requests.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use super::candidate::{EndpointCandidate, endpoint_wait};
 use super::rule::{Impact, MatchedRule};
 use super::services::BackingService;
 use crate::context::WorkloadContext;
-use crate::objects::{Body, GATEWAYS, Gateway, GatewayFault, Listener, Object, ParentRef, ParentStatus, Unresolved};
+use crate::objects::{Body, Gateway, GatewayFault, Listener, Object, ObjectRef, ParentRef, ParentStatus, Unresolved};
 
 /// How long a controller may take to act on a change to something that was there already.
 const CONTROLLER_LAG: Duration = Duration::from_secs(30);
@@ -25,8 +25,8 @@ pub(super) struct Attachment<'a> {
 /// For each parent, its best listener. If that one does not work, also the best that does.
 pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) -> Vec<Attachment<'a>> {
     let mut attachments = Vec::new();
-    for (parent, parent_status) in &it.route.parents {
-        let object = ctx.index.get(&GATEWAYS, parent.namespace_or(&it.object.meta.namespace), &parent.name);
+    for (parent, parent_status) in it.route.parents() {
+        let object = ctx.index.get(parent.resource(), parent.namespace_or(&it.object.meta.namespace), &parent.name);
         let gateway = object.filter(|_| parent.is_gateway()).and_then(|object| match &object.body {
             Body::Gateway(gateway) => Some((object, &**gateway)),
             _ => None,
@@ -40,6 +40,10 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
             let working = fitting.filter(|listener| listener.fault.is_none()).take(1);
             attachments.extend(working.map(Some).map(attachment));
         }
+    }
+    // Istio takes each host at whichever gateways have it, and reports nothing of the others.
+    if attachments.iter().any(|it| !it.lacks_listener()) {
+        attachments.retain(|it| !it.parent.is_istio || !it.lacks_listener());
     }
     attachments
 }
@@ -55,6 +59,28 @@ impl Attachment<'_> {
                 (self.parent.port == Some(443) || section.contains("https"), None, None)
             }
         }
+    }
+
+    fn lacks_listener(&self) -> bool {
+        self.gateway.is_some() && self.listener.is_none()
+    }
+
+    /// Whether its listener gives a route without a host a name.
+    pub(super) fn names_a_host(&self) -> bool {
+        self.listener.is_some_and(|listener| listener.host().is_some())
+    }
+
+    pub(super) fn secrets(&self) -> Vec<ObjectRef> {
+        self.listener.map(|listener| listener.secrets.clone()).unwrap_or_default()
+    }
+
+    /// Whether its scheme and port are known, and its listener takes a request for the URL's host.
+    pub(super) fn takes_a_check(&self) -> bool {
+        self.listener.is_some_and(|listener| self.rule.rule.host.is_some() || !listener.hostname.contains('*'))
+    }
+
+    pub(super) fn address(&self) -> Option<&Text> {
+        self.gateway?.1.address.as_ref()
     }
 
     pub(super) fn add_faults(&self, backing: &BackingService<'_>, candidate: &mut EndpointCandidate) {
@@ -76,6 +102,9 @@ impl Attachment<'_> {
                 Impact::Mirror => candidate.partial_fault = rejected("a mirror of ", &unresolved.why),
                 Impact::OtherRule => candidate.partial_fault = rejected("another rule of ", &unresolved.why),
             },
+            ParentStatus::Admitted if self.parent.is_istio && self.lacks_listener() => {
+                candidate.fault = rejected("", &"none of its servers has the host".into());
+            }
             ParentStatus::Admitted | ParentStatus::Awaited(_) => {}
         }
         if let Some((object, gateway)) = self.gateway {
@@ -96,10 +125,11 @@ impl Attachment<'_> {
     /// Whether the parent Gateway does not exist. If this cluster has no Gateway at all, they may be kept in another.
     fn is_absent(&self, ctx: &WorkloadContext<'_>) -> bool {
         let namespace = self.parent.namespace_or(&self.rule.object.meta.namespace);
+        let gateways = self.parent.resource();
         self.parent.is_gateway()
-            && ctx.index.get(&GATEWAYS, namespace, &self.parent.name).is_none()
-            && ctx.snapshot.sees(&GATEWAYS, namespace)
-            && ctx.index.all(&GATEWAYS, None).next().is_some()
+            && ctx.index.get(gateways, namespace, &self.parent.name).is_none()
+            && ctx.snapshot.sees(gateways, namespace)
+            && ctx.index.all(gateways, None).next().is_some()
     }
 }
 

@@ -1,20 +1,26 @@
 //! A workload's URL in this location, and whether requests to it can arrive.
 
 mod candidate;
+mod certificates;
 mod gateways;
+mod hosts;
+mod managed;
+mod requests;
 mod routes;
 mod rule;
 mod search;
 mod services;
 mod urls;
 
-use adsum_model::{AddressNeed, Dns, Exposure, Reason, Text, Timestamp};
+use adsum_model::{AddressNeed, Dns, Exposure, Reason, Text};
 
-use self::candidate::{EndpointCandidate, endpoint_wait};
+use self::candidate::EndpointCandidate;
+use self::hosts::HostChecks;
+use self::requests::RequestChecks;
 use crate::checks::{Answers, CheckRequests};
 use crate::context::WorkloadContext;
 use crate::kinds::VersionSet;
-use crate::objects::{HTTP_ROUTES, INGRESSES, SERVICES};
+use crate::objects::{ROUTES, SERVICES};
 
 #[derive(Default)]
 pub(super) struct WorkloadEndpoint {
@@ -49,7 +55,7 @@ pub(super) fn find(
     let checked = settings.endpoint_checks && !opted_out;
 
     let follows_routes = versions.route.is_none() && versions.batch.is_none();
-    let routes_seen = ctx.snapshot.is_saved() || [&INGRESSES, &HTTP_ROUTES].iter().all(|it| ctx.sees(it));
+    let routes_seen = ctx.snapshot.is_saved() || ROUTES.iter().all(|it| ctx.sees(it));
     let mut candidates = match versions.route.take() {
         Some(route) => vec![EndpointCandidate::of_controller(route)],
         None if versions.batch.is_some() => Vec::new(),
@@ -63,12 +69,12 @@ pub(super) fn find(
         let is_global = host.is_some() && host == global_host;
         (candidate.internal, !is_own, candidate.secondary, is_global, candidate.is_broken(), candidate.rank(settings))
     });
-    let mut candidates = candidates.into_iter();
-    let best = candidates.next();
+    let best = candidates.first().cloned();
     let best_fault = best.as_ref().and_then(|best| best.fault.as_ref());
-    let mut faults = candidates.filter(|it| !it.secondary).filter_map(|it| it.lasting_fault(ctx));
+    let mut faults = candidates.iter().skip(1).filter(|it| !it.secondary).filter_map(|it| it.lasting_fault(ctx));
     let other_fault = faults.find(|other| best_fault.is_none_or(|own| own.message != other.message));
-    if best.is_none() && own.is_none() && global.is_none() && (versions.batch.is_some() || ctx.sees(&SERVICES)) {
+    let is_annotated = own.is_some() || global.is_some() || (ctx.workload.check.is_some() && versions.batch.is_none());
+    if best.is_none() && !is_annotated && (versions.batch.is_some() || ctx.sees(&SERVICES)) {
         return WorkloadEndpoint::default();
     }
 
@@ -84,30 +90,26 @@ pub(super) fn find(
         best.url = Some(own);
     }
     let host = best.host().filter(|host| urls::is_public_name(host, settings));
-    let wait = endpoint_wait(ctx);
-    versions.notes.extend(best.note.take());
-    let awaits_address = best.fault.as_ref().is_some_and(|fault| fault.reason == Reason::AWAITING_ADDRESS);
-    // A route is often older than its workload, and a record is often made only once something serves.
     let first_ready = versions.all().flat_map(|it| it.active()).filter_map(|(_, pod)| pod.ready_since()).min();
-    let since = best.since.max(first_ready).filter(|_| serves || versions.on_demand);
-    let is_old = |time: Option<Timestamp>| time.is_some_and(|time| ctx.has_passed(time + wait));
-    // A resolver remembers "no such name", so asking before the record can exist would break the name for others.
-    let may_ask = (serves || versions.on_demand)
-        && (best.fault.is_none() || (awaits_address && (is_old(since) || best.is_overdue(ctx))));
-    let host_to_check = host.as_ref().filter(|_| checked);
-    let checks = CheckRequests { dns: host_to_check.filter(|_| may_ask).cloned().into_iter().collect() };
-    let dns = match host_to_check.map_or(Dns::Unchecked, |host| answers.dns(host)) {
-        answer if may_ask || answer == Dns::Unchecked => answer,
-        _ => Dns::Pending,
-    };
+    let is_served = serves || versions.on_demand;
+    let mut hosts = HostChecks { ctx, answers, is_served, first_ready, wanted: CheckRequests::default() };
+    let dns = host.as_ref().filter(|_| checked).map_or(Some(Dns::Unchecked), |host| hosts.dns(host, &best));
+    let dns = dns.unwrap_or(Dns::Pending);
     let overdue = match best.address_need {
-        AddressNeed::Optional => host.is_some() && (awaits_address || dns != Dns::Resolves) && is_old(since),
+        AddressNeed::Optional => {
+            host.is_some() && (best.awaits_address() || dns != Dns::Resolves) && hosts.is_overdue(hosts.since(&best))
+        }
         _ => best.is_overdue(ctx),
     };
     // Pods come and go, so a later revision or a rest at zero also shows that it has been in use.
     let established = !matches!(dns, Dns::Resolves | Dns::Unchecked)
-        && is_old(best.created.max(ctx.object.meta.created))
-        && (is_old(first_ready) || versions.wanted.revision > 1 || versions.desired == Some(0));
+        && hosts.is_overdue(best.created.max(ctx.object.meta.created))
+        && (hosts.is_overdue(first_ready) || versions.wanted.revision > 1 || versions.desired == Some(0));
+    let requests = RequestChecks::of(ctx, versions).filter(|_| checked);
+    let mistake = requests.as_ref().and_then(RequestChecks::mistake);
+    let (checks, host_count) =
+        if checked { hosts.all(&candidates, host.as_ref(), requests) } else { Default::default() };
+    versions.notes.extend(best.note.into_iter().chain(mistake));
     let exposure = Exposure {
         via: best.via,
         routed: best.routed,
@@ -122,6 +124,8 @@ pub(super) fn find(
         gates: checked && follows_routes,
         routes_unseen: best.internal && !routes_seen,
         global,
+        checks: checks.into(),
+        hosts: host_count,
     };
-    WorkloadEndpoint { url: best.url, exposure: Some(exposure), checks }
+    WorkloadEndpoint { url: best.url, exposure: Some(exposure), checks: hosts.wanted }
 }

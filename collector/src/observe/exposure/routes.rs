@@ -1,14 +1,15 @@
-//! The Ingresses and HTTPRoutes that lead to a workload's Services, or were meant to.
+//! The routes that lead to a workload's Services, or were meant to.
 
 use adsum_model::{AddressNeed, Problem, Reason, Text};
 
-use super::candidate::EndpointCandidate;
+use super::candidate::{Access, EndpointCandidate};
 use super::gateways::Attachment;
 use super::rule::MatchedRule;
 use super::services::{BackingService, load_balancer_failure};
 use super::{gateways, urls};
+use crate::checks::Destination;
 use crate::context::WorkloadContext;
-use crate::objects::{Body, HTTP_ROUTES, INGRESSES, ObjectRef, SERVICES, SelectorMatch, Service, TargetPorts};
+use crate::objects::{Admission, Body, ObjectRef, ROUTES, SECRETS, SERVICES, SelectorMatch, Service, TargetPorts};
 
 /// The endpoints that routes give to one Service.
 pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
@@ -26,6 +27,8 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
             let mut candidate = backing.candidate(via.clone(), it.url(attachment).or(backing.internal().url), port);
             candidate.since = it.route.changed;
             candidate.created = it.object.meta.created;
+            candidate.access = it.access(attachment);
+            candidate.access.destination = backing.if_own(candidate.access.destination.take());
             match found {
                 Err(port) => {
                     let message = format!("{via} routes to port {port}, which service {service} lacks");
@@ -40,11 +43,25 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
             }
             candidate
         };
-        if it.route.parents.is_empty() {
+        if it.route.parents().is_empty() {
             let mut candidate = candidate_for(None);
-            if it.route.address.is_none() {
+            match &it.route.admission {
                 // Some controllers never write an address.
-                candidate.await_address("has no address", load_balancer_failure(ctx, it.object), AddressNeed::Optional);
+                Admission::ByAddress if it.route.address.is_none() => {
+                    candidate.await_address(
+                        "has no address",
+                        load_balancer_failure(ctx, it.object),
+                        AddressNeed::Optional,
+                    );
+                }
+                Admission::Awaited => {
+                    candidate.await_address("has not been admitted by a router", None, AddressNeed::Required)
+                }
+                Admission::Rejected(why) => {
+                    candidate.fault =
+                        Some(Problem::new(Reason::ROUTE_REJECTED, format!("{via} is rejected by {why}"), true));
+                }
+                _ => {}
             }
             candidates.push(candidate);
         }
@@ -78,9 +95,12 @@ pub(super) fn broken_route(ctx: &WorkloadContext<'_>, has_pods: bool, has_servic
     };
     let service = ObjectRef::new(&SERVICES, &own.namespace, ctx.workload.service.as_ref().unwrap_or(&own.name));
     let by_service = MatchedRule::leading_to(ctx, &service).min_by_key(|it| it.object.object_ref());
-    // A rule with no port names an action of AWS's controller, and no Service.
-    let with_port = |route| MatchedRule::all_of(route).filter(|it| it.rule.port.is_some());
-    let same_name = [&INGRESSES, &HTTP_ROUTES].into_iter().filter_map(|it| index.get(it, &own.namespace, &own.name));
+    // An Ingress rule with no port names an action of AWS's controller, and no Service.
+    let with_port = |route| {
+        MatchedRule::all_of(route)
+            .filter(|it| it.rule.port.is_some() || !matches!(it.route.admission, Admission::ByAddress))
+    };
+    let same_name = ROUTES.iter().filter_map(|it| index.get(it, &own.namespace, &own.name));
     // A route of the same name may be another workload's if it leads anywhere, or if this workload has no Service.
     let by_route =
         same_name.filter(|route| has_service && with_port(*route).all(|it| fault_of(&it.service()).is_some()));
@@ -98,6 +118,20 @@ pub(super) fn broken_route(ctx: &WorkloadContext<'_>, has_pods: bool, has_servic
 }
 
 impl MatchedRule<'_> {
+    fn access(&self, attachment: Option<&Attachment<'_>>) -> Access {
+        let Self { object, route, rule } = self;
+        let is_named = rule.host.is_some() || attachment.is_some_and(Attachment::names_a_host);
+        let address = attachment.map_or(route.address.as_ref(), Attachment::address).filter(|it| !it.is_empty());
+        let own_secret = rule.secret.iter().map(|name| ObjectRef::new(&SECRETS, &object.meta.namespace, name));
+        Access {
+            is_named,
+            secrets: attachment.map_or_else(|| own_secret.collect(), Attachment::secrets),
+            destination: address.cloned().map(Destination::Route).or(is_named.then_some(Destination::Host)),
+            paths: if attachment.is_none_or(Attachment::takes_a_check) { rule.matches.clone() } else { Box::default() },
+            service: Some(self.service()),
+        }
+    }
+
     fn url(&self, attachment: Option<&Attachment<'_>>) -> Option<Text> {
         let (secure, host, port) =
             attachment.map_or((self.rule.secure, self.route.address.clone(), None), Attachment::origin);

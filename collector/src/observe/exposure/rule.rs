@@ -1,4 +1,4 @@
-//! One rule of an Ingress or an HTTPRoute, and whether a reference that does not resolve harms its requests.
+//! One rule of a route, and whether a reference that does not resolve harms its requests.
 
 use crate::context::WorkloadContext;
 use crate::objects::{
@@ -35,6 +35,16 @@ impl<'a> MatchedRule<'a> {
     /// The port that it names, and whether it names it only by its target. The error is a port that the Service lacks.
     pub(super) fn port_in<'s>(&self, service: &'s Service) -> Result<Option<(&'s ServicePort, bool)>, &'a PortName> {
         let Some(named) = &self.rule.port else { return Ok(None) };
+        if self.route.target_ports == TargetPorts::Required
+            && let PortName::Number(_) = named
+        {
+            let is_target =
+                |port: &&ServicePort| named.is_target_of(port) || (port.target_port.is_none() && named.names(port));
+            // Only the pods know the number of a port that the Service targets by name.
+            let may_be = service.ports.iter().any(|port| matches!(port.target_port, Some(PortName::Name(_))));
+            let found = service.ports.iter().find(is_target).map(|port| (port, false));
+            return if found.is_some() || may_be { Ok(found) } else { Err(named) };
+        }
         let lenient = self.route.target_ports != TargetPorts::Refused;
         let by_own = service.ports.iter().find(|port| named.names(port)).map(|port| (port, false));
         let by_target = || service.ports.iter().find(|port| lenient && named.is_target_of(port)).map(|it| (it, true));

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use adsum_model::{AddressNeed, Problem, Reason, Text, Timestamp, scrub};
 
-use super::candidate::EndpointCandidate;
+use super::candidate::{Access, EndpointCandidate};
 use super::urls;
+use crate::checks::Destination;
 use crate::context::WorkloadContext;
-use crate::objects::{EndpointSlice, EventCause, Object, PortName, Service, ServicePort};
+use crate::objects::{EndpointSlice, EventCause, Object, PathMatch, PortName, Service, ServicePort};
 
 /// How long Kubernetes may take to put a ready pod in its Service's slices.
 const SLICE_UPDATE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -57,7 +58,24 @@ impl BackingService<'_> {
             let message = format!("service {} lists none of the ready replicas", self.object.meta.name);
             Problem::new(Reason::NO_ENDPOINTS, message, self.ctx.has_passed(since + SLICE_UPDATE_TIMEOUT))
         });
-        EndpointCandidate { via: via.into(), url, routed, fault: fault.or(unlisted), ..EndpointCandidate::default() }
+        let access = Access {
+            service: Some(self.object.object_ref()),
+            paths: [PathMatch::default()].into(),
+            ..Access::default()
+        };
+        EndpointCandidate {
+            via: via.into(),
+            url,
+            routed,
+            fault: fault.or(unlisted),
+            access,
+            ..EndpointCandidate::default()
+        }
+    }
+
+    /// A Service leads only to its pods if it has a selector. Otherwise whoever writes its slices says where it leads.
+    pub(super) fn if_own(&self, destination: Option<Destination>) -> Option<Destination> {
+        destination.filter(|_| self.service.has_selector() && !self.service.is_alias())
     }
 
     pub(super) fn internal(&self) -> EndpointCandidate {
@@ -69,7 +87,8 @@ impl BackingService<'_> {
             None => format!("tcp://{host}"),
         };
         // A Service may select pods that serve only some of its ports, so alone it is no definite fault.
-        let candidate = self.candidate(format!("service {}", own.name), Some(url.into()), port);
+        let mut candidate = self.candidate(format!("service {}", own.name), Some(url.into()), port);
+        candidate.access.destination = self.if_own(self.service.cluster_ip.parse().ok().map(Destination::Service));
         EndpointCandidate { internal: true, fault: None, ..candidate }
     }
 
@@ -80,6 +99,9 @@ impl BackingService<'_> {
         let host = balancer.host.as_ref().or(balancer.address.as_ref()).filter(|host| !host.is_empty());
         let url = host.map(|host| urls::join(port.map_or("tcp", urls::scheme), host, port.map(|it| it.port), ""));
         let mut candidate = self.candidate(format!("service {name}"), url.or(self.internal().url), port);
+        let assigned = balancer.address.clone().filter(|address| balancer.is_assigned && !address.is_empty());
+        candidate.access.destination = self.if_own(assigned.map(Destination::Route));
+        candidate.access.is_named = balancer.host.is_some();
         if balancer.address.is_none() {
             let why = balancer.refusal.clone().or_else(|| load_balancer_failure(self.ctx, self.object));
             candidate.await_address("has no address", why, AddressNeed::Expected);

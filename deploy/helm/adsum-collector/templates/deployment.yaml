@@ -83,6 +83,12 @@ spec:
             - {name: ADSUM_ALLOW_EXEC, value: {{ quote .allowExec }}}
             - {name: ADSUM_PROGRAM_OUTPUT, value: {{ quote .programOutput }}}
             - {name: ADSUM_NO_ENDPOINT_CHECKS, value: {{ not .endpointChecks | quote }}}
+            {{- if .allowChecks }}
+            - {name: ADSUM_ALLOW_CHECKS, value: "true"}
+            {{- end }}
+            {{- with .checkNetworks }}
+            - {name: ADSUM_CHECK_NETWORK, value: {{ join "," . | quote }}}
+            {{- end }}
             - {name: ADSUM_CLUSTER_DOMAIN, value: {{ quote .clusterDomain }}}
             - {name: ADSUM_LOG_LEVEL, value: {{ .logLevel }}}
             - {name: ADSUM_LOG_FORMAT, value: {{ .logFormat }}}

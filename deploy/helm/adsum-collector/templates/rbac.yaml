@@ -15,6 +15,12 @@
 - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [list, watch]}
 - {apiGroups: [source.toolkit.fluxcd.io], resources: [gitrepositories, ocirepositories, buckets, helmrepositories, helmcharts], verbs: [list, watch]}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
+- {apiGroups: [cert-manager.io], resources: [certificates, certificaterequests], verbs: [list, watch]}
+- {apiGroups: [acme.cert-manager.io], resources: [orders, challenges], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [grpcroutes], verbs: [list, watch]}
+- {apiGroups: [networking.istio.io], resources: [virtualservices, gateways], verbs: [list, watch]}
+- {apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list, watch]}
+- {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}
 {{- range $kind, $resource := .Files.Get "operators.yaml" | fromYaml }}
 {{ include "collector.rules.kind" (dict "kind" $kind "resource" $resource) }}
 {{- end }}

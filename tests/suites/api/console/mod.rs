@@ -1,6 +1,7 @@
 //! The console in real Chromium. The browser's calls block, so the aggregator needs threads of its own.
 
 mod alerts;
+mod certificates;
 mod environments;
 mod fleet;
 mod guards;

@@ -1,0 +1,192 @@
+//! Which addresses a check may connect to.
+//!
+//! Whoever can write a route chooses its host, and may control that host's DNS. So each check looks its host up once,
+//! judges the address, and connects to that very address.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::sync::Arc;
+
+use adsum_model::{Dns, Text};
+use ipnet::IpNet;
+use rand::seq::IndexedRandom;
+
+use super::dns::Resolver;
+use super::scheduler::Outcome;
+use crate::objects::{Body, Object, ObjectRef};
+use crate::watch::ClusterCache;
+
+/// The clouds' metadata services that are not link-local: Alibaba's, Azure's, and those of AWS and Google over IPv6.
+const METADATA_SERVICES: [IpAddr; 4] = [
+    IpAddr::V4(Ipv4Addr::new(100, 100, 100, 200)),
+    IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16)),
+    IpAddr::V6(Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254)),
+    IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Scope {
+    /// Link-local, or otherwise no place for a web server. No setting allows it.
+    Reserved,
+    Loopback,
+    Private,
+    Public,
+}
+
+fn scope(address: IpAddr) -> Scope {
+    match address.to_canonical() {
+        address if METADATA_SERVICES.contains(&address) || address.is_multicast() || address.is_unspecified() => {
+            Scope::Reserved
+        }
+        address if address.is_loopback() => Scope::Loopback,
+        IpAddr::V4(it) if it.is_link_local() || it.is_broadcast() || it.octets()[0] == 0 => Scope::Reserved,
+        IpAddr::V4(it) if it.is_private() || matches!(it.octets(), [100, 64..128, ..]) => Scope::Private,
+        IpAddr::V6(it) if it.is_unicast_link_local() => Scope::Reserved,
+        IpAddr::V6(it) if it.is_unique_local() => Scope::Private,
+        // NAT64 carries an IPv4 address in its last four bytes.
+        IpAddr::V6(it) if matches!(it.segments(), [0x64, 0xff9b, ..]) => {
+            scope(Ipv4Addr::from_bits(it.to_bits() as u32).into())
+        }
+        _ => Scope::Public,
+    }
+}
+
+/// How far the name that is looked up can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Trust {
+    /// A controller gave it to the workload's route.
+    Assigned,
+    /// It is that of the workload's Service, which has this address. In another cluster the name is another Service's.
+    Service(IpAddr),
+    /// It is a route's host, and gets only a handshake on port 443.
+    HandshakeOnly,
+    /// It is a route's host.
+    Written,
+}
+
+/// What the cluster's objects say of an address.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+enum Holder {
+    Unknown,
+    /// It is the cluster IP of a Service.
+    Service,
+    /// An ingress controller has it.
+    Gateway,
+}
+
+fn refusal(address: IpAddr, trust: Trust, holder: Holder, allowed: &[IpNet]) -> Option<&'static str> {
+    match (scope(address), trust) {
+        (Scope::Reserved, _) => Some("is link-local or reserved"),
+        (_, Trust::Service(own)) if own != address => Some("is not the Service's own"),
+        _ if allowed.iter().any(|network| network.contains(&address.to_canonical())) => None,
+        (Scope::Loopback, _) => Some("is loopback, and no --check-network allows it"),
+        (_, Trust::Assigned | Trust::Service(_)) => None,
+        _ if holder == Holder::Service => Some("is that of a Service in the cluster"),
+        (Scope::Private, Trust::Written) if holder != Holder::Gateway => {
+            Some("is private, is no gateway's of this cluster, and no --check-network allows it")
+        }
+        _ => None,
+    }
+}
+
+/// Why a check made no connection, and what that counts as.
+pub(super) type NoAddress = (Outcome, Text);
+
+pub(super) struct Guard {
+    pub(super) resolver: Arc<dyn Resolver>,
+    pub(super) allowed: Vec<IpNet>,
+}
+
+impl Guard {
+    /// One of the allowed addresses of a name or an IP address, picked at random as clients would.
+    pub(super) async fn address(&self, name: &str, trust: Trust, cache: &ClusterCache) -> Result<IpAddr, NoAddress> {
+        let found = match name.parse() {
+            Ok(address) => Ok(vec![address]),
+            Err(_) => self.resolver.look_up(name).await,
+        };
+        let addresses = found.map_err(|answer| match answer {
+            Dns::Missing => (Outcome::Unreached, format!("{name} does not resolve from the collector").into()),
+            _ => (Outcome::Unreached, Text::new_static("DNS gives no answer")),
+        })?;
+        let refusal_of = |address: &IpAddr| refusal(*address, trust, holder(*address, cache), &self.allowed);
+        let allowed = Vec::from_iter(addresses.iter().filter(|address| refusal_of(address).is_none()));
+        allowed.choose(&mut rand::rng()).map(|address| **address).ok_or_else(|| {
+            (
+                Outcome::Refused,
+                format!("its address {}", addresses.iter().find_map(refusal_of).unwrap_or_default()).into(),
+            )
+        })
+    }
+}
+
+fn holder(address: IpAddr, cache: &ClusterCache) -> Holder {
+    let address = address.to_canonical().to_string();
+    let role = |object: &Object| match &object.body {
+        Body::Service(service) if !service.is_of_a_gateway() => Holder::Service,
+        Body::Service(_) | Body::Gateway(_) => Holder::Gateway,
+        // A route also refers to its hosts, and some kinds let a host be an address.
+        Body::Route(route) if route.address.as_deref() == Some(&address) => Holder::Gateway,
+        _ => Holder::Unknown,
+    };
+    let state = cache.state.lock();
+    let mut roles = state.index.referring_to(&ObjectRef::of_host(&address)).map(role);
+    roles.find(|role| *role != Holder::Unknown).unwrap_or(Holder::Unknown)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_allowed(address: &str, trust: Trust, holder: Holder, allowed: &[&str]) -> bool {
+        let allowed = Vec::from_iter(allowed.iter().map(|network| network.parse().unwrap()));
+        refusal(address.parse().unwrap(), trust, holder, &allowed).is_none()
+    }
+
+    #[test]
+    fn nothing_allows_a_link_local_address_in_any_of_its_forms() {
+        let link_local =
+            ["169.254.169.254", "169.254.0.1", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fe80::1", "febf::1"];
+        let others = [
+            "fd00:ec2::254",
+            "100.100.100.200",
+            "168.63.129.16",
+            "0.0.0.0",
+            "0.1.2.3",
+            "::",
+            "224.0.0.1",
+            "255.255.255.255",
+        ];
+        for address in link_local.into_iter().chain(others) {
+            for trust in
+                [Trust::Assigned, Trust::Service(address.parse().unwrap()), Trust::HandshakeOnly, Trust::Written]
+            {
+                assert!(!is_allowed(address, trust, Holder::Gateway, &["0.0.0.0/0", "::/0"]), "{address} {trust:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn only_a_setting_allows_loopback() {
+        for address in ["127.0.0.1", "127.8.9.10", "::1", "::ffff:127.0.0.1"] {
+            assert!(!is_allowed(address, Trust::Assigned, Holder::Gateway, &["10.0.0.0/8"]), "{address}");
+            assert!(is_allowed(address, Trust::Written, Holder::Unknown, &["127.0.0.0/8", "::1/128"]), "{address}");
+        }
+    }
+
+    #[test]
+    fn a_written_host_gets_a_request_at_a_private_address_only_if_a_gateway_has_it() {
+        for address in ["10.1.2.3", "172.16.0.9", "192.168.1.1", "100.64.0.1", "fd12::1", "64:ff9b::a01:203"] {
+            assert!(!is_allowed(address, Trust::Written, Holder::Unknown, &[]), "{address}");
+            assert!(is_allowed(address, Trust::Written, Holder::Gateway, &[]), "{address}");
+            assert!(is_allowed(address, Trust::Assigned, Holder::Unknown, &[]), "{address}");
+            assert!(is_allowed(address, Trust::HandshakeOnly, Holder::Unknown, &[]), "{address}");
+            assert!(!is_allowed(address, Trust::HandshakeOnly, Holder::Service, &[]), "{address}");
+        }
+        assert!(is_allowed("203.0.113.7", Trust::Written, Holder::Unknown, &[]));
+        assert!(!is_allowed(
+            "10.96.0.2",
+            Trust::Service("10.96.0.3".parse().unwrap()),
+            Holder::Service,
+            &["10.0.0.0/8"]
+        ));
+    }
+}

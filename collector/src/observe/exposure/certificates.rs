@@ -1,0 +1,163 @@
+//! The check of a host's certificate. What the host presents decides, and cert-manager stands in or says why.
+
+use std::time::Duration;
+
+use adsum_model::observation::{Certificate, CheckOutcome, CheckSubject, HostCheck};
+use adsum_model::{Dns, Problem, Reason, Text, Timestamp, first_few, scrub};
+
+use super::hosts::{self, Host, HostChecks};
+use super::managed::Managed;
+use crate::checks::{Handshake, ServedCertificate, TlsHost, port};
+use crate::context::WorkloadContext;
+
+/// Issuers renew with a third of the lifetime left, and with a month left at the latest.
+const EXPIRING_SHARE: u32 = 4;
+const EXPIRING_AT_MOST: Duration = Duration::from_hours(21 * 24);
+/// Where cert-manager says when it renews: the part of the time from then to the expiry that it may take.
+const RENEWAL_SHARE: u32 = 10;
+const RENEWAL_OVERDUE_AT_MOST: Duration = Duration::from_hours(30 * 24);
+/// An issuer's clock may be ahead of the cluster's.
+const CLOCK_SKEW: Duration = Duration::from_mins(5);
+
+/// From when a certificate counts as about to expire, with its renewal overdue.
+fn expiring_from(not_before: Option<Timestamp>, not_after: Timestamp, renewal: Option<Timestamp>) -> Option<Timestamp> {
+    Some(match renewal {
+        Some(due) => (due + not_after.since(due) / RENEWAL_SHARE).max(not_after - RENEWAL_OVERDUE_AT_MOST),
+        None => not_after - (not_after.since(not_before?) / EXPIRING_SHARE).min(EXPIRING_AT_MOST),
+    })
+}
+
+struct CertificateCheck<'a> {
+    ctx: &'a WorkloadContext<'a>,
+    host: &'a Text,
+    managed: Option<Managed<'a>>,
+    /// The wait for the host's first certificate has ended.
+    is_overdue: bool,
+}
+
+pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since }: &Host<'_>) -> HostCheck {
+    let ctx = checks.ctx;
+    let managed = Managed::find(ctx, name, &route.access);
+    let it = CertificateCheck { ctx, host: name, managed, is_overdue: checks.is_overdue(*since) };
+    let not_made = |outcome, why: &str| {
+        let detail = format!("the certificate of host {name} is not seen: {why}");
+        it.of_cert_manager().unwrap_or_else(|| hosts::check(CheckSubject::Certificate, name, outcome, detail))
+    };
+    let target = TlsHost { host: name.clone(), port: route.uri().as_ref().map_or(443, port) };
+    let handshake = match dns {
+        _ if !checks.answers.connects() => return not_made(CheckOutcome::Skipped, "no handshake is made"),
+        _ if !checks.may_connect(route) => return not_made(CheckOutcome::Deferred, "nothing serves through its route"),
+        Some(Dns::Resolves) => {
+            checks.wanted.handshakes.push(target.clone());
+            checks.answers.handshake(&target)
+        }
+        Some(Dns::Pending) => None,
+        _ => return not_made(CheckOutcome::Unreached, "the collector cannot resolve it"),
+    };
+    match handshake {
+        Some(Handshake::Presented(served)) => it.of_served(&served),
+        Some(Handshake::UnknownName) => it.unusable(format!("host {name} has no certificate"), None),
+        Some(Handshake::Unreached(why)) => not_made(CheckOutcome::Unreached, &why),
+        Some(Handshake::Refused(why)) => not_made(CheckOutcome::Skipped, &why),
+        None if let Some(first_issue) = it.first_issue() => first_issue,
+        None => {
+            let detail = format!("the certificate of host {name} has yet to be checked");
+            let pending = hosts::check(CheckSubject::Certificate, name, CheckOutcome::Pending, detail);
+            checks.awaited(pending, *since, Reason::AWAITING_CERTIFICATE)
+        }
+    }
+}
+
+impl CertificateCheck<'_> {
+    fn failed(&self, problem: Problem, certificate: Option<Certificate>) -> HostCheck {
+        HostCheck {
+            certificate: certificate.map(Box::new),
+            ..hosts::failed(CheckSubject::Certificate, self.host, problem)
+        }
+    }
+
+    /// What cert-manager says of the next certificate, as the end of a message.
+    fn cause(&self) -> String {
+        self.managed.as_ref().and_then(Managed::cause).map(|cause| format!("; {cause}")).unwrap_or_default()
+    }
+
+    /// The check of a host that cert-manager has no certificate for yet, while the wait for that lasts.
+    fn first_issue(&self) -> Option<HostCheck> {
+        let managed = self.managed.as_ref().filter(|it| it.certificate.not_after.is_none())?;
+        let problem = managed.unissued(self.ctx, self.host).filter(|problem| !problem.definite)?;
+        Some(self.failed(problem, Some(managed.summary())))
+    }
+
+    fn of_cert_manager(&self) -> Option<HostCheck> {
+        let managed = self.managed.as_ref()?;
+        let summary = managed.summary();
+        if !managed.covers(self.host) {
+            let names = scrub(&first_few(&managed.certificate.names));
+            let message = format!("certificate {} is for {names}, and not for host {}", managed.name(), self.host);
+            return Some(
+                self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message, self.is_overdue), Some(summary)),
+            );
+        }
+        // One whose spec has changed is not ready, and goes on serving until its successor is issued.
+        Some(match managed.unissued(self.ctx, self.host).filter(|_| summary.not_after.is_none()) {
+            Some(problem) => self.failed(problem, Some(summary)),
+            None => self.by_its_dates(summary, managed.certificate.renewal),
+        })
+    }
+
+    fn of_served(&self, served: &ServedCertificate) -> HostCheck {
+        let ServedCertificate { issuer, not_before, not_after, mismatch } = served.clone();
+        let summary = Certificate { issuer, not_before: Some(not_before), not_after: Some(not_after), served: true };
+        let host = self.host;
+        if let Some(other) = mismatch {
+            return self.unusable(format!("host {host} presents {other}, and none for its own name"), Some(summary));
+        }
+        if !self.ctx.has_passed(not_before - CLOCK_SKEW) {
+            let message = format!("the certificate of host {host} is not valid before {}", not_before.to_seconds());
+            return self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message, true), Some(summary));
+        }
+        // Something in front of the route may have a certificate of its own, and needs the route's all the same.
+        self.first_issue().unwrap_or_else(|| {
+            let same = self.managed.as_ref().filter(|it| it.certificate.not_after == Some(not_after));
+            self.by_its_dates(summary, same.and_then(|it| it.certificate.renewal))
+        })
+    }
+
+    /// The host has no certificate for its name. That is only a symptom if cert-manager has yet to issue one.
+    fn unusable(&self, message: String, served: Option<Certificate>) -> HostCheck {
+        match self.managed.as_ref().and_then(|it| Some((it.unissued(self.ctx, self.host)?, it.summary()))) {
+            Some((problem, summary)) => self.failed(problem, Some(summary)),
+            None => self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message, self.is_overdue), served),
+        }
+    }
+
+    fn by_its_dates(&self, certificate: Certificate, renewal: Option<Timestamp>) -> HostCheck {
+        let Self { ctx, host, .. } = self;
+        let Certificate { ref issuer, not_before, not_after, served } = certificate;
+        let has_newer = self.managed.as_ref().is_some_and(|it| it.certificate.not_after > not_after);
+        let cause =
+            if has_newer { "; cert-manager has a newer one, which is not served".to_owned() } else { self.cause() };
+        let ends = not_after.map(Timestamp::to_seconds).unwrap_or_default();
+        if not_after.is_some_and(|end| ctx.has_passed(end)) {
+            let message = format!("the certificate of host {host} expired at {ends}{cause}");
+            return self.failed(Problem::new(Reason::CERTIFICATE_EXPIRED, message, true), Some(certificate));
+        }
+        let is_expiring =
+            not_after.and_then(|end| expiring_from(not_before, end, renewal)).is_some_and(|it| ctx.has_passed(it));
+        let from = if issuer.is_empty() { String::new() } else { format!(" from {issuer}") };
+        let until = if ends.is_empty() { String::new() } else { format!(" until {ends}") };
+        let basis = if served { "" } else { ", says cert-manager" };
+        let valid = format!("host {host} has a certificate{from}{until}{basis}");
+        let (detail, problem) = if is_expiring {
+            let message =
+                format!("the certificate of host {host}{from} expires at {ends}, and its renewal is overdue{cause}");
+            (String::new(), Some(Problem::new(Reason::CERTIFICATE_EXPIRING, message, true)))
+        } else if self.managed.as_ref().is_some_and(|it| it.is_held_up(ctx)) {
+            (String::new(), Some(Problem::new(Reason::CERTIFICATE_FAILED, valid + &self.cause(), false)))
+        } else {
+            (valid, None)
+        };
+        let passed = hosts::check(CheckSubject::Certificate, host, CheckOutcome::Passed, detail);
+        HostCheck { problem: problem.map(Box::new), certificate: Some(certificate.into()), ..passed }
+    }
+}

@@ -1,0 +1,160 @@
+//! The request that `adsum/check` describes: what its answers do to a verdict, and how often it is made.
+
+use std::time::Duration;
+
+use adsum_collector::Settings;
+use adsum_collector::checks::ConnectError;
+use serde_json::{Value, json};
+
+use crate::network::{ScriptedNetwork, status, unreached};
+use crate::routes::{ingress, served};
+use crate::written::{crashing, gone, play_with, replica_set, template, time, with};
+
+/// A ready Deployment with this annotation, behind an Ingress at 192.0.2.1 for `web.test`.
+pub(crate) fn checked(annotation: &str) -> Vec<Value> {
+    [served(json!({"adsum/check": annotation})), vec![ingress("web", "web.test", 80, true)]].concat()
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_gates_ready_and_its_loss_takes_the_workload_down() {
+    let network = ScriptedNetwork::new();
+    network.answer(|_| status(503));
+    let mut harness = network.play(&[(0, checked("/healthz?token=hunter2 200,204"))]);
+    let said = "http://web.test/healthz answers with status 503, and 200 or 204 is expected";
+    harness.until(299).await.check("web", "deploying NotAnswering", said);
+    harness.until(301).await.check("web", "failed NotAnswering", said);
+    network.answer(|_| status(204));
+    assert_eq!(harness.until(320).await.condition("web", "Answering"), "True HostAnswers");
+    network.answer(|_| Err(ConnectError::Timeout));
+    harness.until(370).await.check("web", "down NotAnswering", "does not answer within 5 seconds");
+    assert_eq!(harness.states(), "deploying failed ready down");
+    assert_eq!(network.reached(), ["192.0.2.1:80 http://web.test/healthz?token=hunter2"]);
+    assert!(!harness.wire.contains("hunter2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_request_changes_nothing_and_neither_do_two() {
+    for lost in [status(500), unreached(), Err(ConnectError::Timeout)] {
+        let network = ScriptedNetwork::new();
+        network.answer(|_| status(200));
+        let mut harness = network.play(&[(0, checked("/healthz"))]);
+        let reports = harness.until(10).await.history.len();
+        let mut answers = [lost.clone(), status(200), lost.clone(), lost, status(200)].into_iter().cycle();
+        network.answer(move |_| answers.next().unwrap());
+        assert_eq!(harness.until(600).await.history.len(), reports);
+        assert!(network.connections_within(Duration::from_secs(500)) > 20);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_version_is_not_ready_on_the_answers_of_the_one_before() {
+    let first = checked("/healthz");
+    let edit = json!({"metadata": {"generation": 2}, "spec": {"template": template("v2")}, "status": {"observedGeneration": 2}});
+    let edited = with(first[0].clone(), edit);
+    let mut second = replica_set(&edited, "v2", 1);
+    second[1]["status"]["conditions"][0]["lastTransitionTime"] = time(400).into();
+    let slice = with(first[4].clone(), json!({"endpoints": [{"targetRef": {"name": "web-v2-0"}}]}));
+    for (answer, states) in [(500, "deploying failed"), (503, "deploying failed"), (200, "deploying ready")] {
+        let network = ScriptedNetwork::new();
+        network.answer(|_| status(200));
+        let steps = [
+            (0, first.clone()),
+            (399, vec![edited.clone()]),
+            (400, second.clone()),
+            (420, vec![gone(&first[2]), slice.clone()]),
+        ];
+        let mut harness = network.play(&steps);
+        harness.until(419).await.check("web", "deploying AwaitingAnswer", "waiting for the previous version to stop");
+        network.answer(move |_| status(answer));
+        assert_eq!(harness.until(431).await.states(), format!("deploying ready {states}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_failing_host_of_two_degrades() {
+    let network = ScriptedNetwork::new();
+    network.answer(|_| status(200));
+    let mut harness = network.play(&[(0, [checked("/healthz"), vec![ingress("www", "www.test", 80, true)]].concat())]);
+    harness.until(10).await.check("web", "ready Ready", "");
+    network.answer(|url| status(if url.host() == Some("www.test") { 502 } else { 200 }));
+    harness.until(50).await.check("web", "degraded NotAnswering", "http://www.test/healthz answers with status 502");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_cannot_be_made_is_unknown_and_is_no_recovery() {
+    let network = ScriptedNetwork::new();
+    let mut harness = network.play(&[(0, checked("/healthz"))]);
+    harness.until(15).await.check("web", "ready Ready", "http://web.test/healthz could not be checked");
+    assert_eq!(harness.condition("web", "Answering"), "Unknown NotSeen");
+    network.answer(|_| status(500));
+    harness.until(60).await.check("web", "down NotAnswering", "");
+    network.answer(|_| unreached());
+    harness.until(100).await;
+    harness.restart_collector();
+    harness.until(200).await.check("web", "down NotAnswering", "when last checked");
+    assert_eq!(harness.states(), "deploying ready down");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_requested_unless_the_clusters_owner_allows_it() {
+    let network = ScriptedNetwork::new();
+    let mut harness = play_with(Settings { allow_checks: false, ..network.settings() }, &[(0, checked("/healthz"))]);
+    assert_eq!(harness.until(100).await.summary("web"), "ready [v1 1]");
+    assert_eq!(
+        harness.status("web")["conditions"][6]["message"],
+        "no request is made: the collector lacks --allow-checks"
+    );
+    assert!(network.reached().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_annotation_is_read_as_people_type_it_or_its_mistake_is_named() {
+    for (annotation, answer, expected) in [
+        ("/healthz", 204, "True HostAnswers"),
+        ("  GET /healthz\t200\n", 200, "True HostAnswers"),
+        ("/healthz 200, 401", 401, "True HostAnswers"),
+        ("/healthz 3XX", 308, "True HostAnswers"),
+        ("/healthz 200", 204, "False NotAnswering"),
+        ("/healthz", 302, "False NotAnswering"),
+    ] {
+        let network = ScriptedNetwork::new();
+        network.answer(move |_| status(answer));
+        assert_eq!(
+            network.play(&[(0, checked(annotation))]).until(5).await.condition("web", "Answering"),
+            expected,
+            "{annotation}"
+        );
+    }
+    for (annotation, words) in [
+        ("", "must begin with a path"),
+        ("healthz", "must begin with a path"),
+        ("/healthz OK", "only statuses after its path"),
+        ("/healthz 2000", "only statuses after its path"),
+        (&format!("/{}", "x".repeat(300)), "longer than 300 bytes"),
+    ] {
+        let network = ScriptedNetwork::new();
+        network.play(&[(0, checked(annotation))]).until(5).await.check("web", "ready Ready", words);
+        assert!(network.reached().is_empty());
+    }
+}
+
+/// So many workloads, each with a host and a check of its own.
+fn many(count: usize) -> Vec<Value> {
+    let objects = Value::from(checked("/healthz")).to_string();
+    (0..count)
+        .flat_map(|it| serde_json::from_str::<Vec<Value>>(&objects.replace("web", &format!("app{it}"))).unwrap())
+        .collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_hosts_are_checked_at_a_bounded_rate_and_delay_neither_a_crash_nor_a_new_host() {
+    let network = ScriptedNetwork::new();
+    network.answer(|url| if url.host() == Some("web.test") { status(200) } else { unreached() });
+    let crashed = crashing(&many(1)[2]);
+    let mut harness = network.play(&[(0, many(400)), (5, vec![crashed]), (10, checked("/healthz"))]);
+    harness.until(6).await.check("app0", "down ContainerExited", "");
+    assert_eq!(harness.until(25).await.condition("web", "Answering"), "True HostAnswers");
+    network.answer(|_| status(200));
+    harness.until(200).await;
+    assert!((50..=101).contains(&network.connections_within(Duration::from_secs(10))));
+}
