@@ -11,8 +11,7 @@ use crate::{assert_in_module, eventually};
 /// On the cluster's pod network.
 pub const ADDRESS: &str = "10.244.255.1";
 
-const GATEWAY_KINDS: [&str; 7] =
-    ["BackendTLSPolicy", "Gateway", "GatewayClass", "GRPCRoute", "HTTPRoute", "ReferenceGrant", "TLSRoute"];
+const GATEWAY_KINDS: [&str; 6] = ["BackendTLSPolicy", "Gateway", "GatewayClass", "GRPCRoute", "HTTPRoute", "TLSRoute"];
 const OWN_KINDS: [&str; 10] = [
     "IngressRoute",
     "IngressRouteTCP",
@@ -54,6 +53,7 @@ impl Traefik {
         assert_in_module(&["traefik"]);
         // It watches every kind that it knows, and serves nothing until all of them exist.
         cluster.install_crds("gateway.networking.k8s.io/v1", &GATEWAY_KINDS);
+        cluster.install_crd("gateway.networking.k8s.io/v1beta1", "ReferenceGrant");
         cluster.install_crds("traefik.io/v1alpha1", &OWN_KINDS);
         cluster.apply(&json!({
             "apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayClass", "metadata": {"name": "traefik"},

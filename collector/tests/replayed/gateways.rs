@@ -58,7 +58,7 @@ async fn a_gateway_that_stops_working_or_goes_is_not_ready() {
 
     let first = [behind(gateway(-3_600, json!({}))), vec![object("Gateway", "other", json!({}))]].concat();
     let mut harness = play(&[(0, first), (400, vec![gone(&lost)])]);
-    harness.until(401).await.check("web", "degraded AwaitingAddress", "names gateway edge, which does not exist");
+    harness.until(401).await.check("web", "failed AwaitingAddress", "names gateway edge, which does not exist");
 }
 
 #[tokio::test(start_paused = true)]

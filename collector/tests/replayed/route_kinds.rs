@@ -105,7 +105,7 @@ async fn a_virtual_service_takes_its_scheme_from_its_gateway() {
     check(&routes(host, "istio/edge", "web", 81), url, "failed PortMissing", &[]).await;
     check(&routes("other.test", "istio/edge", "web", 80), "http://other.test/api", "failed RouteRejected", &[]).await;
     // A gateway without a namespace is looked for in the route's own.
-    check(&routes(host, "edge", "web", 80), "http://web.shop.test/api", "degraded AwaitingAddress", &[]).await;
+    check(&routes(host, "edge", "web", 80), "http://web.shop.test/api", "failed AwaitingAddress", &[]).await;
     check(&routes(host, "mesh", "web", 80), "http://web.shop.svc.cluster.local:80", "ready Ready", &[]).await;
 
     let spec = json!({"secretName": "shop-tls", "dnsNames": ["*.shop.test"]});
@@ -132,7 +132,7 @@ async fn an_openshift_route_needs_a_router_to_admit_it() {
     check(&route(&["True"], json!("http")), url, "ready Ready", &requested).await;
     check(&route(&["False", "True"], json!(80)), url, "ready Ready", &requested).await;
     check(&route(&["False"], json!("http")), url, "failed RouteRejected", &[]).await;
-    check(&route(&[], json!("http")), url, "degraded AwaitingAddress", &[]).await;
+    check(&route(&[], json!("http")), url, "failed AwaitingAddress", &[]).await;
 
     // A number is that of the pods' port, and not the Service's.
     let service = with(

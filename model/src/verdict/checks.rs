@@ -30,15 +30,20 @@ pub struct KeptCheck {
     /// Whether its wait had already ended when it was first made.
     #[serde(default, skip_serializing_if = "is_default")]
     established: Option<bool>,
+    /// It could not be made before, so its result is waited for even though the wait has ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    awaited: bool,
 }
 
 impl KeptCheck {
-    fn of(check: &HostCheck, before: Option<&Self>, was_reached: bool) -> Self {
+    fn of(check: &HostCheck, before: Option<&Self>, Earlier { was_reached, was_held, .. }: Earlier<'_>) -> Self {
         use CheckOutcome::{Deferred, Failed, Passed, Pending, Skipped, Unreached};
         let has_passed = check.outcome == Passed || before.is_some_and(|it| it.has_passed);
         let has_waited = (check.outcome != Deferred).then(|| check.problem.as_ref().is_none_or(|it| it.definite));
         let established = before.and_then(|it| it.established).or(has_waited);
-        let mut kept = Self { check: check.clone(), outdated: false, has_passed, established };
+        let awaited =
+            check.outcome == Pending && before.map_or(was_held, |it| it.awaited || it.check.outcome == Deferred);
+        let mut kept = Self { check: check.clone(), outdated: false, has_passed, established, awaited };
         match (check.outcome, before) {
             (Pending, Some(before)) if matches!(before.check.outcome, Passed | Failed | Unreached) => {
                 return before.clone();
@@ -78,6 +83,9 @@ impl KeptCheck {
     fn impact(&self) -> Option<Impact> {
         let HostCheck { subject, host, outcome, problem, .. } = &self.check;
         let Some(problem) = problem else {
+            if self.awaited {
+                return Some(Impact::Waits);
+            }
             // Its owner asked for this check, and must learn that the state does not rest on it.
             return (*subject == CheckSubject::Request && *outcome == CheckOutcome::Unreached).then_some(Impact::Noted);
         };
@@ -112,6 +120,8 @@ pub(super) struct Earlier<'a> {
     /// An answer to a request vouches only for the version that gave it.
     pub(super) is_same_version: bool,
     pub(super) was_reached: bool,
+    /// Its route or a host kept it from being ready.
+    pub(super) was_held: bool,
 }
 
 impl ChecksMemo {
@@ -121,7 +131,7 @@ impl ChecksMemo {
             let all = earlier.memo.iter().flat_map(|memo| &memo.kept);
             let mut usable = all.filter(|_| earlier.is_same_version || check.subject != CheckSubject::Request);
             let before = usable.find(|it| (it.check.subject, &it.check.host) == (check.subject, &check.host));
-            KeptCheck::of(check, before, earlier.was_reached)
+            KeptCheck::of(check, before, earlier)
         };
         let mut memo = Self { kept: exposure.checks.iter().map(keep).collect(), steps: Default::default() };
         memo.steps = std::array::from_fn(|index| {
@@ -140,7 +150,12 @@ impl ChecksMemo {
         let some_work = BTreeSet::from_iter(failing).len() < hosts as usize;
         impacts().map(move |(kept, impact)| ExposureProblem {
             impact: if some_work { impact.min(Impact::Degrades) } else { impact },
-            reason: kept.check.problem.as_ref().map_or(Reason::AWAITING_ANSWER, |problem| problem.reason.clone()),
+            reason: match (&kept.check.problem, kept.check.subject) {
+                (Some(problem), _) => problem.reason.clone(),
+                (None, CheckSubject::Name) => Reason::AWAITING_DNS,
+                (None, CheckSubject::Certificate) => Reason::AWAITING_CERTIFICATE,
+                (None, _) => Reason::AWAITING_ANSWER,
+            },
             message: kept.message(),
             is_fault: kept.fault().is_some(),
         })

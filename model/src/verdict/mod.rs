@@ -122,8 +122,12 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
     let lookup = exposure.and_then(|exposure| DnsMemo::of(exposure, same_workload));
     let came_up = came_up(observation, same_version);
     let was_reached = came_up && same_version.is_some_and(|memo| memo.came_up && !memo.unreached);
-    let earlier = same_workload.and_then(|memo| memo.checks.as_deref());
-    let earlier = Earlier { memo: earlier, is_same_version: same_version.is_some(), was_reached };
+    let earlier = Earlier {
+        memo: same_workload.and_then(|memo| memo.checks.as_deref()),
+        is_same_version: same_version.is_some(),
+        was_reached,
+        was_held: same_workload.is_some_and(|memo| memo.unreached),
+    };
     let checks = exposure.and_then(|exposure| ChecksMemo::of(exposure, earlier, now));
     let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup, checks.as_ref(), was_reached));
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());

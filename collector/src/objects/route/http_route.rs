@@ -121,6 +121,7 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
         });
     }
     match find("PartiallyInvalid", "True") {
+        _ if all.is_empty() => ParentStatus::Unanswered,
         _ if find("Accepted", "True").is_none() => ParentStatus::Awaited("has not been accepted by its gateway"),
         _ if find("Programmed", "False").is_some() => ParentStatus::Awaited("has not been programmed by its gateway"),
         Some(dropped) => ParentStatus::Partly(dropped.reason_and_message()),

@@ -129,6 +129,8 @@ impl Route {
 
 /// What a parent says of the route's present spec.
 pub(crate) enum ParentStatus {
+    /// Nothing, of any generation.
+    Unanswered,
     /// Nothing yet. This completes "httproute NAME ...".
     Awaited(&'static str),
     Admitted,

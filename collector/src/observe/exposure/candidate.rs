@@ -85,6 +85,13 @@ impl EndpointCandidate {
         }
     }
 
+    /// Notes that no controller has ever taken it. Once the wait has ended, a host that resolves does not outweigh that.
+    pub(super) fn await_controller(&mut self, ctx: &WorkloadContext<'_>, what: &str) {
+        self.await_address(what, None, AddressNeed::Required);
+        let is_overdue = self.is_overdue(ctx);
+        self.fault.iter_mut().for_each(|fault| fault.definite |= is_overdue);
+    }
+
     /// Whether it needs an address, and has had none for the whole wait.
     pub(super) fn is_overdue(&self, ctx: &WorkloadContext<'_>) -> bool {
         self.address_need != AddressNeed::Optional

@@ -105,7 +105,7 @@ impl Attachment<'_> {
             ParentStatus::Admitted if self.parent.is_istio && self.lacks_listener() => {
                 candidate.fault = rejected("", &"none of its servers has the host".into());
             }
-            ParentStatus::Admitted | ParentStatus::Awaited(_) => {}
+            ParentStatus::Admitted | ParentStatus::Awaited(_) | ParentStatus::Unanswered => {}
         }
         if let Some((object, gateway)) = self.gateway {
             let of_listener = self.listener.and_then(|listener| Some((Some(listener), listener.fault.as_ref()?)));
@@ -115,10 +115,12 @@ impl Attachment<'_> {
             }
         } else if self.is_absent(ctx) {
             let what = format!("names gateway {}, which does not exist", scrub(&self.parent.name));
-            return candidate.await_address(&what, None, AddressNeed::Required);
+            return candidate.await_controller(ctx, &what);
         }
-        if let ParentStatus::Awaited(what) = self.parent_status {
-            candidate.await_address(what, None, AddressNeed::Required);
+        match self.parent_status {
+            ParentStatus::Awaited(what) => candidate.await_address(what, None, AddressNeed::Required),
+            ParentStatus::Unanswered => candidate.await_controller(ctx, "has not been accepted by its gateway"),
+            _ => {}
         }
     }
 

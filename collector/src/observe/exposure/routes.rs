@@ -54,9 +54,7 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
                         AddressNeed::Optional,
                     );
                 }
-                Admission::Awaited => {
-                    candidate.await_address("has not been admitted by a router", None, AddressNeed::Required)
-                }
+                Admission::Awaited => candidate.await_controller(ctx, "has not been admitted by a router"),
                 Admission::Rejected(why) => {
                     candidate.fault =
                         Some(Problem::new(Reason::ROUTE_REJECTED, format!("{via} is rejected by {why}"), true));

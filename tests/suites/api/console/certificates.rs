@@ -19,7 +19,7 @@ async fn a_certificate_is_shown_as_it_nears_its_end_and_then_expires() {
 
     oslo.report(vec![certified("shop/web", "web.test", now, 3)]).await;
     browser.await_text(".steps li.is-degraded", "Certificate valid not for long");
-    browser.await_texts("[aria-label=Certificates] .state-label", &["Expiring"]);
+    browser.await_texts("[aria-label=Certificates] .state-label", &["expiring"]);
     browser.audit("certificate");
 
     oslo.report(vec![certified("shop/web", "web.test", now, -2)]).await;

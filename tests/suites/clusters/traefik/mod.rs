@@ -109,6 +109,15 @@ fn adsum_and_curl_agree_in_every_situation() {
             "{steps}"
         );
     }
+    let history = lab.server.user.items("history --limit 1000");
+    for situation in situations.iter().filter(|it| it.verdict.starts_with("failed")) {
+        let mut own = history.iter().filter(|it| it["workload"] == situation.name).peekable();
+        assert!(
+            own.peek().is_some() && own.all(|it| it["state"] != "ready"),
+            "{} was ready: {history:?}",
+            situation.name
+        );
+    }
     let documented = format!("agree in {0} of {0} situations", situations.len());
     assert!(std::fs::read_to_string(repository_file("docs/routes.md")).unwrap().contains(&documented), "{documented}");
 

@@ -135,13 +135,13 @@ fn of_ingresses() -> Vec<Situation> {
         situation("no-service", "http", "404", "failed NoEndpoints", |name, host| {
             vec![ingress(name, host, ("typo", 80), false)]
         }),
-        situation("wrong-selector", "http", "503", "failed NoEndpoints", |name, host| {
+        situation("wrong-selector", "http", "404", "failed NoEndpoints", |name, host| {
             vec![plain(name, host), service(name, "nobody", 80.into())]
         }),
         situation("closed-port", "http", "502", "failed NotAnswering", |name, host| {
             vec![plain(name, host), service(name, name, 81.into())]
         }),
-        situation("unnamed-port", "http", "503", "failed PortMissing", |name, host| {
+        situation("unnamed-port", "http", "404", "failed PortMissing", |name, host| {
             vec![plain(name, host), service(name, name, "web".into())]
         }),
         situation("other-class", "http", "404", "failed NotAnswering", |name, host| {
