@@ -92,6 +92,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     let held_up = syncs.iter().filter_map(|it| Some(format!("Release {}: {}", it.name, it.hold_up()?)));
     held_up.for_each(output::note);
+    findings.other_certificates.iter().for_each(|said| output::note(format!("In {said}")));
     faults.iter().for_each(output::note);
     if findings.repeated > 0 {
         let repeated = count(findings.repeated, "object");

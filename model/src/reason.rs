@@ -70,6 +70,7 @@ reasons! {
     CERTIFICATE_EXPIRING "CertificateExpiring" "A host's certificate is about to expire, and its renewal is overdue.";
     AWAITING_ANSWER "AwaitingAnswer" "The wanted version has yet to answer its check.";
     NOT_ANSWERING "NotAnswering" "A check gets another status than expected, or none in time.";
+    SOME_REQUESTS_FAIL "SomeRequestsFail" "A check passes and fails by turns.";
 
     BACKOFF_LIMIT "BackoffLimit" "A run failed as often as it may.";
     RUN_DEADLINE "RunDeadline" "A run took longer than it may.";

@@ -71,7 +71,7 @@ fn site(number: usize) -> [Value; 3] {
 async fn write_statuses(cluster: &Cluster) {
     let api = ApiServer::of(cluster);
     let container = json!({"name": "app", "ready": true, "restartCount": 0, "image": "app", "imageID": "", "state": {"running": {}}});
-    let pod = json!({"phase": "Running", "podIP": "10.244.1.1", "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [container]});
+    let pod = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [container]});
     let ingress = json!({"loadBalancer": {"ingress": [{"ip": ADDRESS}]}});
     for (group, resource, status) in [("api/v1", "pods", pod), ("apis/networking.k8s.io/v1", "ingresses", ingress)] {
         let status = json!({"status": status});

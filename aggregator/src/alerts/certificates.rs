@@ -16,16 +16,17 @@ const KIND: AlertKind = AlertKind::Certificate;
 pub(super) struct CertificateProblems(HashMap<(WorkloadKey, LocationName), Timestamp>);
 
 impl CertificateProblems {
-    /// A certificate that has taken its workload down is left to that alert, if it is among `others`.
+    /// A certificate that has taken its workload down is left to that alert, if it has fired or is among `others`.
     pub(super) fn detect(
         &mut self,
         context: EvaluationContext<'_>,
         others: &[DetectedProblem],
     ) -> Vec<DetectedProblem> {
         let EvaluationContext { at, rules, fired, .. } = context;
-        let told = HashSet::<_>::from_iter(others.iter().filter_map(|it| match &it.condition {
-            AlertCondition::Workload { key, reason, .. } => Some((key, &it.location.name, reason)),
-            AlertCondition::Unseen | AlertCondition::Conflict => None,
+        let all = others.iter().map(DetectedProblem::key).chain(fired.iter().copied());
+        let told = HashSet::<_>::from_iter(all.filter_map(|(condition, location)| match condition {
+            AlertCondition::Workload { key, kind, reason } if *kind != KIND => Some((key, location, reason)),
+            _ => None,
         }));
         let earlier = std::mem::take(&mut self.0);
         let troubled = at.view.troubled_certificates().filter(|_| rules.on_certificate);

@@ -191,8 +191,9 @@ impl Detector {
             if at.live_proof(location, entry).is_some() {
                 let condition = AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() };
                 let detail = ProblemDetail { kind, cause: cause(entry, judged), namespaces: Vec::new() };
-                // Replicas that are starting again after a fault are no new fault.
-                let is_news = !has_fired(kind) || judged.verdict.reason != Reason::NO_READY_REPLICAS;
+                // Replicas that are starting again after a fault are no new fault, and neither is a wait that ends.
+                let is_news = !has_fired(kind)
+                    || ![Reason::NO_READY_REPLICAS, Reason::CERTIFICATE_STUCK].contains(&judged.verdict.reason);
                 let due = is_news.then(|| since + delay);
                 problems.push(DetectedProblem { due, ..DetectedProblem::new(condition, location, detail, since) });
             }

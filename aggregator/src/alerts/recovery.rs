@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use adsum_model::api::AlertKind;
-use adsum_model::record::{CertificateState, HostCertificate};
-use adsum_model::{Judgement, LocationName, State, Text, Timestamp};
+use adsum_model::{LocationName, State, Text, Timestamp};
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::problems::ProblemsByKey;
@@ -126,12 +125,7 @@ fn member_status(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName
 fn has_recovered(entry: &RecordEntry, from: AlertKind) -> bool {
     match (entry.state(), from) {
         (State::Unknown, _) => false,
-        (_, AlertKind::Certificate) => {
-            // One that was about to expire, and now cannot be seen, may not have been renewed.
-            let is_in_doubt = |it: HostCertificate| it.state == CertificateState::Unknown && it.not_after.is_some();
-            entry.troubled_certificate().is_none()
-                && !entry.judged.iter().flat_map(Judgement::certificates).any(is_in_doubt)
-        }
+        (_, AlertKind::Certificate) => entry.troubled_certificate().is_none(),
         (State::Down, _) => false,
         (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !it.serves_nothing),
         (state, _) => !matches!(state, State::Failed | State::Deploying),

@@ -66,7 +66,10 @@ fn names(first: &[LocationName], all: usize) -> String {
 }
 
 fn state_tone(state: StateOrMissing) -> Tone {
-    if let StateOrMissing::Of(state) = state { tone(state) } else { Tone::Warning }
+    match state {
+        StateOrMissing::Of(state) if !state.is_settled() => tone(state),
+        _ => Tone::Warning,
+    }
 }
 
 impl Writer<'_> {
@@ -163,10 +166,11 @@ impl Writer<'_> {
             let more = problem.records.saturating_sub(shown.iter().map(|it| it.location_count).sum());
             let all = count(problem.workload_count as u32, "workload");
             let rest = format!("and {more} more {}, of {all} in all: {}", problem.state.as_str(), problem.cause);
-            lines.extend(
-                (more > 0)
-                    .then(|| (self.as_of(&format!("matrix --state {}", problem.state.as_str())), rest, Tone::Faint)),
-            );
+            let command = match problem.state {
+                StateOrMissing::Of(state) if state.is_settled() => "certificates".to_owned(),
+                state => format!("matrix --state {}", state.as_str()),
+            };
+            lines.extend((more > 0).then(|| (self.as_of(&command), rest, Tone::Faint)));
         }
         let more = problems.len().saturating_sub(room) + unlisted;
         let rest = format!("and {}", count(more as u32, "other cause"));

@@ -43,6 +43,8 @@ pub(crate) struct ServedCertificate {
     pub(crate) issuer: Text,
     pub(crate) not_before: Timestamp,
     pub(crate) not_after: Timestamp,
+    /// `not_after` is that of the certificate that signed it, which is sooner than its own.
+    pub(crate) ends_with_its_signer: bool,
     /// If it is not for the host: what it is instead, such as `a certificate for other.example.com`.
     pub(crate) mismatch: Option<Text>,
 }
@@ -80,7 +82,7 @@ impl ServedCertificate {
                     .iter()
                     .filter_map(|it| if let GeneralName::DnsName(it) = it { Some(excerpt(it.as_str())) } else { None });
                 Some(match first_few(names) {
-                    names if names.is_empty() => "a certificate with no DNS name".to_owned(),
+                    names if names.is_empty() => "a certificate without a subjectAltName".to_owned(),
                     names => format!("a certificate for {names}"),
                 })
             }
@@ -88,16 +90,18 @@ impl ServedCertificate {
         // It is of no use after the certificate that signed it has expired.
         let signers = rest.iter().filter_map(|der| Certificate::from_der(der).ok()).map(|it| it.tbs_certificate);
         let signer_ends = signers.filter(|it| it.subject == own.issuer).map(|it| timestamp(it.validity.not_after));
-        let ends = timestamp(own.validity.not_after);
+        let (ends, signer_ends) = (timestamp(own.validity.not_after), signer_ends.max());
         Some(Self {
             issuer,
             not_before: timestamp(own.validity.not_before),
-            not_after: signer_ends.max().map_or(ends, |signer_ends| signer_ends.min(ends)),
+            not_after: signer_ends.map_or(ends, |signer_ends| signer_ends.min(ends)),
+            ends_with_its_signer: signer_ends.is_some_and(|signer_ends| signer_ends < ends),
             mismatch: mismatch.map(Text::from),
         })
     }
 }
 
+#[derive(Clone)]
 pub(super) struct HandshakeCheck(pub(super) Arc<Guard>, pub(super) Arc<dyn Connector>);
 
 impl Check for HandshakeCheck {

@@ -9,6 +9,7 @@ mod guard;
 mod handshake;
 mod queue;
 mod request;
+mod results;
 mod scheduler;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use self::guard::Guard;
 use self::handshake::HandshakeCheck;
 pub(crate) use self::handshake::{Handshake, ServedCertificate, TlsHost};
 use self::request::RequestCheck;
-pub(crate) use self::request::{CheckAnnotation, Destination, PlannedRequest, Reply, port};
+pub(crate) use self::request::{CheckAnnotation, Destination, Failure, PlannedRequest, Reply, port};
 use self::scheduler::Scheduler;
 use crate::watch::ClusterCache;
 
@@ -58,11 +59,8 @@ impl Checks {
     pub(crate) fn new(network: &Network) -> Self {
         let Network { resolver, connector, allowed } = network.clone();
         let connecting = resolver.clone().zip(connector).map(|(resolver, connector)| {
-            let guard = Arc::new(Guard { resolver, allowed });
-            (
-                Scheduler::new(HandshakeCheck(guard.clone(), connector.clone())),
-                Scheduler::new(RequestCheck(guard, connector)),
-            )
+            let handshake = HandshakeCheck(Arc::new(Guard { resolver, allowed }), connector);
+            (Scheduler::new(handshake.clone()), Scheduler::new(RequestCheck(handshake)))
         });
         Self { dns: resolver.map(DnsCheck).map(Scheduler::new), connecting }
     }

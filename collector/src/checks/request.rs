@@ -3,7 +3,6 @@
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::{Digest, Text};
@@ -11,8 +10,9 @@ use http::Uri;
 use http::uri::PathAndQuery;
 use percent_encoding::percent_decode_str;
 
-use super::connector::{ANSWER_TIMEOUT, ConnectError, Connector, ResponseHead};
-use super::guard::{Guard, Trust};
+use super::connector::{ANSWER_TIMEOUT, ConnectError, ResponseHead};
+use super::guard::Trust;
+use super::handshake::{HandshakeCheck, TlsHost};
 use super::scheduler::{Check, Outcome, Policy};
 use crate::objects::PathMatch;
 use crate::watch::ClusterCache;
@@ -100,6 +100,8 @@ pub(crate) struct PlannedRequest {
     /// The workload's part of the host, and the parts within it that are others'. A redirect must stay in its part.
     pub(crate) own: PathMatch,
     pub(crate) foreign: Vec<PathMatch>,
+    /// The workload's other hosts, which have checks of their own.
+    pub(crate) other_hosts: Vec<Text>,
     /// Each version gets answers of its own.
     pub(crate) version: Digest,
 }
@@ -110,6 +112,11 @@ impl PlannedRequest {
         is_plain_path(path)
             && self.own.takes(&path_as_routed)
             && !self.foreign.iter().any(|it| it.takes(&path_as_routed))
+    }
+
+    fn other_host(&self, location: &str) -> Option<Text> {
+        let to: Uri = location.parse().ok()?;
+        self.other_hosts.iter().find(|host| to.host().is_some_and(|it| it.eq_ignore_ascii_case(host))).cloned()
     }
 
     /// Where a redirect leads, if that is still the workload: the same host, and the same port or that of HTTPS.
@@ -133,13 +140,23 @@ pub(crate) fn port(url: &Uri) -> u16 {
 #[derive(Clone, PartialEq)]
 pub(crate) enum Reply {
     Expected(u16),
-    Unexpected(u16),
-    Timeout(Duration),
+    /// It redirects to this other host of the workload.
+    Redirected(Text),
+    Failed(Failure),
+    Intermittent(Failure),
     Unreached(Text),
     Refused(Text),
 }
 
-pub(super) struct RequestCheck(pub(super) Arc<Guard>, pub(super) Arc<dyn Connector>);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Failure {
+    Status(u16),
+    Timeout(Duration),
+    /// It redirects to HTTPS, where a client would refuse the certificate.
+    Uncertified,
+}
+
+pub(super) struct RequestCheck(pub(super) HandshakeCheck);
 
 impl Check for RequestCheck {
     type Target = PlannedRequest;
@@ -152,8 +169,12 @@ impl Check for RequestCheck {
         spacing: Duration::from_millis(100),
     };
 
+    fn intermittent(failure: &Reply) -> Option<Reply> {
+        if let Reply::Failed(failure) = failure { Some(Reply::Intermittent(*failure)) } else { None }
+    }
+
     async fn run(&self, request: &PlannedRequest, cache: &ClusterCache) -> (Outcome, Reply) {
-        let Self(guard, connector) = self;
+        let Self(handshake @ HandshakeCheck(guard, connector)) = self;
         let host = request.url.host().unwrap_or_default();
         let (name, trust) = match &request.destination {
             Destination::Route(address) => (address.as_str(), Trust::Assigned),
@@ -169,7 +190,15 @@ impl Check for RequestCheck {
         loop {
             return match connector.get(SocketAddr::new(address, port(&url)), &url).await {
                 Ok(ResponseHead { status, .. }) if request.expected.contains(status) => {
-                    (Outcome::Passed, Reply::Expected(status))
+                    // The route says nothing of TLS, so no other check looks at this certificate.
+                    let upgraded =
+                        (url.scheme() != request.url.scheme()).then(|| TlsHost { host: host.into(), port: 443 });
+                    match upgraded {
+                        Some(host) if handshake.run(&host, cache).await.0 == Outcome::Failed => {
+                            (Outcome::Failed, Reply::Failed(Failure::Uncertified))
+                        }
+                        _ => (Outcome::Passed, Reply::Expected(status)),
+                    }
                 }
                 Ok(ResponseHead { status: 300..400, location: Some(location) })
                     if let Some((next, _)) = request.redirected(&url, &location).zip(redirects.next()) =>
@@ -177,8 +206,13 @@ impl Check for RequestCheck {
                     url = next;
                     continue;
                 }
-                Ok(ResponseHead { status, .. }) => (Outcome::Failed, Reply::Unexpected(status)),
-                Err(ConnectError::Timeout) => (Outcome::Failed, Reply::Timeout(ANSWER_TIMEOUT)),
+                Ok(ResponseHead { status: 300..400, location: Some(location) })
+                    if let Some(host) = request.other_host(&location) =>
+                {
+                    (Outcome::Passed, Reply::Redirected(host))
+                }
+                Ok(ResponseHead { status, .. }) => (Outcome::Failed, Reply::Failed(Failure::Status(status))),
+                Err(ConnectError::Timeout) => (Outcome::Failed, Reply::Failed(Failure::Timeout(ANSWER_TIMEOUT))),
                 Err(ConnectError::UnknownName) => {
                     (Outcome::Unreached, Reply::Unreached("it has no certificate".into()))
                 }

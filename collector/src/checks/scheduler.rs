@@ -12,14 +12,11 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::queue::{Priority, Queue, Ticket};
+use super::results::Results;
 use crate::watch::ClusterCache;
 
 /// For each kind of check, so that a slow kind cannot delay another.
-const MAX_RUNNING: usize = 16;
-/// The longest wait before a check that has just begun to fail is repeated.
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(5);
-/// For this long a failure counts as new. Someone may be waiting for it to end.
-const NEW_FAILURE: Duration = Duration::from_mins(5);
+const MAX_RUNNING: usize = 32;
 
 /// One kind of evidence that takes IO.
 pub(super) trait Check {
@@ -30,6 +27,11 @@ pub(super) trait Check {
 
     /// Checks once, under a deadline of the implementation's own.
     fn run(&self, target: &Self::Target, cache: &ClusterCache) -> impl Future<Output = (Outcome, Self::Answer)> + Send;
+
+    /// The answer for a failure that comes and goes, if this kind of check tells that from one that lasts.
+    fn intermittent(_failure: &Self::Answer) -> Option<Self::Answer> {
+        None
+    }
 }
 
 pub(super) struct Policy {
@@ -47,6 +49,8 @@ pub(super) struct Policy {
 pub(super) enum Outcome {
     Passed,
     Failed,
+    /// No single run has this outcome: some pass, and some fail.
+    Intermittent,
     /// There is no result, and the answer says why.
     Unreached,
     /// The same, where nothing was tried, so that nothing needs confirming.
@@ -55,49 +59,15 @@ pub(super) enum Outcome {
     Inconclusive,
 }
 
-struct Entry<Answer> {
-    answer: Option<(Outcome, Answer)>,
+struct Entry<C: Check> {
+    results: Results<C>,
     /// Absent while the check runs.
     ticket: Option<Ticket>,
-    /// Whether the last run passed, how many in a row did the same, and when the first of them ended.
-    streak: (bool, u32, Instant),
     workloads: HashSet<WorkloadKey>,
 }
 
-impl<Answer: PartialEq> Entry<Answer> {
-    /// Takes in a run. Returns whether the answer has changed, and when to run again.
-    fn record(
-        &mut self,
-        outcome: Outcome,
-        answer: Answer,
-        policy: &Policy,
-        interval: Duration,
-    ) -> (bool, Priority, Duration) {
-        let passed = outcome == Outcome::Passed;
-        let (_, before, since) = Some(self.streak).filter(|it| it.0 == passed).unwrap_or((passed, 0, Instant::now()));
-        let runs = before.saturating_add(1);
-        self.streak = (passed, runs, since);
-        let retry_delay = Duration::from_secs(runs.into()).min(MAX_RETRY_DELAY);
-        let is_news = self.answer.as_ref().is_none_or(|(standing, _)| *standing != outcome);
-        if is_news && runs < policy.confirmations && outcome != Outcome::Refused {
-            return (false, Priority::Unanswered, retry_delay);
-        }
-        let stands = self.answer.as_ref().is_some_and(|(_, it)| *it == answer || outcome == Outcome::Inconclusive);
-        if !stands {
-            self.answer = Some((outcome, answer));
-        }
-        match outcome {
-            Outcome::Passed | Outcome::Unreached | Outcome::Refused => {
-                (!stands, Priority::Routine, interval * policy.intervals)
-            }
-            _ if since.elapsed() < NEW_FAILURE => (!stands, Priority::Retry, retry_delay),
-            _ => (!stands, Priority::Routine, policy.retry_delay),
-        }
-    }
-}
-
 struct Targets<C: Check> {
-    entries: HashMap<C::Target, Entry<C::Answer>>,
+    entries: HashMap<C::Target, Entry<C>>,
     by_workload: HashMap<WorkloadKey, Vec<C::Target>>,
     queue: Queue<C::Target>,
 }
@@ -116,7 +86,7 @@ impl<C: Check> Scheduler<C> {
     }
 
     pub(super) fn answer(&self, target: &C::Target) -> Option<C::Answer> {
-        Some(self.targets.lock().entries.get(target)?.answer.as_ref()?.1.clone())
+        self.targets.lock().entries.get(target)?.results.answer().cloned()
     }
 
     /// Replaces the targets that are checked for a workload. A target that no workload wants is forgotten.
@@ -130,9 +100,8 @@ impl<C: Check> Scheduler<C> {
         }
         for target in wanted.iter().filter(|target| !before.contains(target)) {
             let unchecked = || Entry {
-                answer: None,
+                results: Results::new(),
                 ticket: Some(queue.push(Priority::Unanswered, Duration::ZERO, target.clone())),
-                streak: (true, 0, Instant::now()),
                 workloads: HashSet::new(),
             };
             entries.entry(target.clone()).or_insert_with(unchecked).workloads.insert(key.clone());
@@ -178,7 +147,7 @@ impl<C: Check> Scheduler<C> {
         let Targets { entries, queue, .. } = &mut *self.targets.lock();
         // One with a ticket was forgotten during this run, and has since been wanted again.
         let Some(entry) = entries.get_mut(target).filter(|entry| entry.ticket.is_none()) else { return Vec::new() };
-        let (has_changed, priority, delay) = entry.record(outcome, answer, &C::POLICY, interval);
+        let (has_changed, priority, delay) = entry.results.record(outcome, answer, interval);
         entry.ticket = Some(queue.push(priority, delay, target.clone()));
         if has_changed { entry.workloads.iter().cloned().collect() } else { Vec::new() }
     }

@@ -9,6 +9,8 @@ use serde::de::IgnoredAny;
 use super::raw::{Condition, List, Named, RawMetadata, RawObject, ReadResult, parse};
 use super::resource::{CERTIFICATE_REQUESTS, CERTIFICATES, HOSTS, ORDERS, Resource, SECRETS};
 
+const OUTDATED: [&str; 5] = ["RequestChanged", "SecretMismatch", "IncorrectIssuer", "IncorrectCertificate", "Renewing"];
+
 pub(crate) struct ManagedCertificate {
     pub(crate) names: Box<[Text]>,
     pub(crate) issuer: Text,
@@ -18,6 +20,8 @@ pub(crate) struct ManagedCertificate {
     pub(crate) renewal: Option<Timestamp>,
     /// Its Secret holds a certificate that fits its spec.
     pub(crate) is_ready: bool,
+    /// It is not ready, for a reason that leaves the certificate in its Secret as good as it was.
+    pub(crate) is_outdated: bool,
     /// It is being issued again, after an attempt that failed.
     pub(crate) is_retrying: bool,
     /// What its conditions say, unless all is well.
@@ -80,6 +84,7 @@ pub(super) fn read(json: &str) -> ReadResult<ManagedCertificate> {
     }
     let issuing = status.conditions.with_status("Issuing", "True");
     let unready = status.conditions.with_status("Ready", "False");
+    let expired = unready.filter(|it| it.reason == "Expired");
     let refused = unready.filter(|it| ["ConfigError", "Failed"].contains(&&*it.reason));
     let failure = status.conditions.with_status("Issuing", "False").filter(|_| status.last_failure_time.is_some());
     let failure = failure.or(status.conditions.with_status("Issuing", "False").filter(|it| it.reason == "Failed"));
@@ -88,9 +93,10 @@ pub(super) fn read(json: &str) -> ReadResult<ManagedCertificate> {
         names,
         issuer: scrub(&spec.issuer_ref.name.unwrap_or_default()),
         not_before: status.not_before,
-        not_after: status.not_after,
+        not_after: status.not_after.or(expired.and_then(|it| it.last_transition_time)),
         renewal: status.renewal_time,
         is_ready: status.conditions.with_status("Ready", "True").is_some(),
+        is_outdated: unready.is_some_and(|it| OUTDATED.contains(&&*it.reason)),
         is_retrying: issuing.is_some() && status.last_failure_time.is_some(),
         issuance: failure.or(refused).map(|it| Issuance::of(true, it)).or(under_way.map(|it| Issuance::of(false, it))),
         since: under_way.and_then(|it| it.last_transition_time).or(metadata.creation_timestamp),

@@ -53,8 +53,8 @@ pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};
 pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedRef, nullable, parse};
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
-    CLAIMS, ENDPOINT_SLICES, EVENTS, HOSTS, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS, ROUTES, Resource, ResourceSpec,
-    SCALED_OBJECTS, SECRETS, SERVICES, WatchTarget, group_of,
+    CERTIFICATES, CLAIMS, ENDPOINT_SLICES, EVENTS, HOSTS, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS, ROUTES, Resource,
+    ResourceSpec, SCALED_OBJECTS, SECRETS, SERVICES, WatchTarget, group_of,
 };
 pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};

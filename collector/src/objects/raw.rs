@@ -189,6 +189,10 @@ pub(crate) struct Annotations {
     pub(super) ingress_class: Option<Text>,
     #[serde(rename = "alb.ingress.kubernetes.io/certificate-arn")]
     pub(super) aws_certificate: Option<IgnoredAny>,
+    #[serde(rename = "alb.ingress.kubernetes.io/listen-ports")]
+    pub(super) aws_listeners: Option<Text>,
+    #[serde(rename = "nginx.ingress.kubernetes.io/force-ssl-redirect")]
+    pub(super) nginx_forces_tls: Option<Text>,
     #[serde(rename = "networking.gke.io/managed-certificates")]
     pub(super) google_managed_certificate: Option<IgnoredAny>,
     #[serde(rename = "ingress.gcp.kubernetes.io/pre-shared-cert")]

@@ -221,6 +221,10 @@ pub(super) fn exact_host(host: &str) -> Option<Text> {
     (!host.is_empty() && !host.contains('*')).then(|| scrub(host))
 }
 
+pub(super) fn wildcard_host(host: &str) -> Option<Text> {
+    host.strip_prefix("*.").and_then(exact_host).map(|parent| format!("*.{}", parent.to_ascii_lowercase()).into())
+}
+
 /// Whether a name in a certificate is good for a host. A wildcard stands for one label.
 pub(crate) fn covers(name: &str, host: &str) -> bool {
     name == host

@@ -12,6 +12,7 @@ mod version;
 
 use adsum_model::{Observation, Origin, Problem, Reason, Text, Timestamp};
 
+pub(crate) use self::exposure::other_certificates;
 pub(crate) use self::parts::parts_of;
 pub(crate) use self::replicas::{WorkloadPod, list_replicas, workload_pods};
 pub(crate) use self::sync::observe_sync;

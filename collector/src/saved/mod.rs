@@ -13,7 +13,7 @@ use crate::context::ClusterSnapshot;
 use crate::index::Index;
 use crate::kinds::Registry;
 use crate::objects::{Body, EVENTS, ObjectRef, ResourceCatalog, group_of};
-use crate::observe::{observe, observe_sync};
+use crate::observe::{observe, observe_sync, other_certificates};
 use crate::settings::Settings;
 
 /// Objects gathered from files, each with where it came from.
@@ -32,6 +32,8 @@ pub struct SavedObservations<Source> {
     pub workloads: BTreeMap<WorkloadKey, Result<Observation, Text>>,
     /// What each object of a GitOps tool says.
     pub syncs: BTreeMap<WorkloadKey, SyncStatus>,
+    /// What cert-manager says of each Certificate that no workload's host uses, after its namespace.
+    pub other_certificates: Vec<String>,
     /// The objects that could not be read, and why.
     pub unreadable: Vec<(Source, Text)>,
     /// How many objects there were, of any kind.
@@ -140,8 +142,11 @@ impl<Source: Clone> SavedObjects<Source> {
                 observe(&self.kinds, &snapshot, no_checks.answers(), &subject).map(|(observation, _)| observation),
             ))
         };
-        let workloads = index.keys().filter_map(observation).collect();
+        let workloads = BTreeMap::from_iter(index.keys().filter_map(observation));
+        let checks = workloads.values().flatten().filter_map(|it| it.exposure.as_ref()).flat_map(|it| &it.checks);
+        let certified = checks.filter(|check| check.certificate.is_some()).map(|check| check.host.as_str());
         SavedObservations {
+            other_certificates: other_certificates(&index, &certified.collect(), at),
             workloads,
             syncs: index
                 .syncs()

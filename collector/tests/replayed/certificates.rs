@@ -169,7 +169,12 @@ async fn the_handshake_finds_what_is_served_where_there_is_no_cert_manager() {
     for (presented, at_first, in_the_end, words) in [
         (Ok(certificate(&["*.shop.test"], CURRENT)), "ready", "ready Ready", ""),
         (Ok(certificate(&[HOST], [-90 * DAY, -DAY])), "failed", "failed CertificateExpired", "expired at 2026-01-01"),
-        (Ok(signed("Old CA", -DAY, &[HOST], CURRENT)), "failed", "failed CertificateExpired", "expired at 2026-01-01"),
+        (
+            Ok(signed("Old CA", -DAY, &[HOST], CURRENT)),
+            "failed",
+            "failed CertificateExpired",
+            "the intermediate certificate of host",
+        ),
         (
             Ok(certificate(&[HOST], [DAY, 9 * DAY])),
             "failed",
@@ -307,5 +312,64 @@ async fn a_certificate_for_another_name_in_the_routes_secret_is_not_green() {
         "web",
         "failed CertificateInvalid",
         "is for shop.test, and not for host",
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_certificate_that_is_not_ready_is_not_taken_for_valid_by_its_dates() {
+    for (reason, state, step) in [
+        ("SecretMismatch", "ready Ready", "Unknown NotSeen"),
+        ("InvalidKeyPair", "failed CertificateStuck", "False CertificateStuck"),
+    ] {
+        let unready =
+            with(issued(CURRENT), json!({"status": {"conditions": [condition("Ready", "False", reason, "so it is")]}}));
+        let mut harness = play(&[(0, site(&[unready]))]);
+        harness.until(301).await.check("web", state, "certificate web is being issued: so it is");
+        assert_eq!(harness.condition("web", "Certified"), step);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wildcard_is_checked_under_a_name_that_it_stands_for_or_else_by_cert_manager() {
+    let objects = [served(json!({})), vec![secured("web", "*.shop.test")]].concat();
+    let network = ScriptedNetwork::new();
+    network.present(Ok(certificate(&["*.shop.test"], [-90 * DAY, -DAY])));
+    let by_handshake = network.play(&[(0, objects.clone())]);
+    for mut harness in [by_handshake, play(&[(0, [objects, vec![issued([-90 * DAY, -DAY])]].concat())])] {
+        harness.run(5).await;
+        harness.check("web", "failed CertificateExpired", "host *.shop.test expired");
+    }
+    assert_eq!(network.reached(), ["203.0.113.1:443 adsum-check.shop.test"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn cert_managers_word_does_not_clear_what_a_handshake_found() {
+    let network = ScriptedNetwork::new();
+    network.present(Ok(certificate(&[HOST], [-88 * DAY, 2 * DAY])));
+    let mut harness = network.play(&[(0, site(&[issued(CURRENT)]))]);
+    harness.until(5).await;
+    network.present(unreached());
+    harness.until(200).await.check("web", "ready Ready", "which is not served (when last checked)");
+    assert_eq!(listed(&harness)["state"], "expiring");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_that_works_stays_ready_while_cert_manager_takes_it_over() {
+    let network = ScriptedNetwork::new();
+    network.present(Ok(certificate(&[HOST], CURRENT)));
+    let mut harness = network.play(&[(0, site(&[])), (20, vec![managed(json!({}))]), (30, vec![issuing()])]);
+    harness.until(400).await.check("web", "ready Ready", "certificate web is being issued");
+    assert_eq!(harness.states(), "deploying ready");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_workload_whose_only_host_is_renamed_to_one_without_a_certificate_is_down() {
+    let network = ScriptedNetwork::new();
+    network.present(Ok(certificate(&[HOST], CURRENT)));
+    let renamed = with(secured("web", "new.test"), json!({"metadata": {"managedFields": [{"time": time(20)}]}}));
+    network.play(&[(0, site(&[])), (20, vec![renamed])]).until(321).await.check(
+        "web",
+        "down CertificateInvalid",
+        "new.test",
     );
 }

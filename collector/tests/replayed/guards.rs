@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::harness::Harness;
-use crate::network::{ScriptedNetwork, status};
+use crate::network::{DAY, ScriptedNetwork, certificate, status};
 use crate::requests::checked;
 use crate::routes::{http_route, ingress, served};
 use crate::written::{custom, object, play_with, time, with};
@@ -141,6 +141,7 @@ async fn a_redirect_is_followed_only_within_the_workload() {
         ("/healthz", None),
     ] {
         let network = ScriptedNetwork::new();
+        network.present(Ok(certificate(&["web.test"], [-DAY, 89 * DAY])));
         network.answer(move |url| match url.path() {
             "/healthz" => Ok(ResponseHead { status: 302, location: Some(location.to_owned()) }),
             _ => status(200),
@@ -148,7 +149,7 @@ async fn a_redirect_is_followed_only_within_the_workload() {
         let mut harness = network.play(&[(0, [checked("/healthz"), vec![admin.clone()]].concat())]);
         let expected = if followed.is_some() { "ready Ready" } else { "failed NotAnswering" };
         harness.until(10).await.check("web", expected, "");
-        let others = network.reached().into_iter().filter(|it| it != "192.0.2.1:80 http://web.test/healthz");
+        let others = network.reached().into_iter().filter(|it| it.contains("://") && !it.ends_with("/healthz"));
         assert_eq!(Vec::from_iter(others), Vec::from_iter(followed), "{location}");
     }
 }
@@ -217,7 +218,7 @@ async fn a_real_redirect_to_another_host_is_not_followed_and_nothing_of_a_respon
     let server =
         Server::start(format!("HTTP/1.1 302 hunter2\r\nLocation: {location}\r\nContent-Length: 7\r\n\r\nhunter2"));
     let mut harness = server.behind_a_route("HTTP", &["127.0.0.0/8"]);
-    run_until_sent(&mut harness, "status 302 with a redirect that is not followed").await;
+    run_until_sent(&mut harness, "status 302 and a redirect that is not followed").await;
     assert_eq!(server.requests.lock()[0], "GET /store/healthz HTTP/1.1");
     assert!(other.requests.lock().is_empty() && !harness.wire.contains("hunter2"));
 }

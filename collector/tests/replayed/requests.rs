@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use adsum_collector::Settings;
-use adsum_collector::checks::ConnectError;
+use adsum_collector::checks::{ConnectError, ResponseHead};
 use serde_json::{Value, json};
 
-use crate::network::{ScriptedNetwork, status, unreached};
+use crate::network::{DAY, ScriptedNetwork, certificate, status, unreached};
 use crate::routes::{ingress, served};
-use crate::written::{crashing, gone, play_with, replica_set, template, time, with};
+use crate::written::{crashing, custom, gone, play_with, replica_set, template, time, with};
 
 /// A ready Deployment with this annotation, behind an Ingress at 192.0.2.1 for `web.test`.
 pub(crate) fn checked(annotation: &str) -> Vec<Value> {
@@ -39,10 +39,11 @@ async fn a_lost_request_changes_nothing_and_neither_do_two() {
         network.answer(|_| status(200));
         let mut harness = network.play(&[(0, checked("/healthz"))]);
         let reports = harness.until(10).await.history.len();
-        let mut answers = [lost.clone(), status(200), lost.clone(), lost, status(200)].into_iter().cycle();
+        let mut answers =
+            [lost.clone(), status(200), lost.clone(), lost].into_iter().chain(vec![status(200); 16]).cycle();
         network.answer(move |_| answers.next().unwrap());
-        assert_eq!(harness.until(600).await.history.len(), reports);
-        assert!(network.connections_within(Duration::from_secs(500)) > 20);
+        assert_eq!(harness.until(1500).await.history.len(), reports);
+        assert!(network.connections_within(Duration::from_secs(1400)) > 40);
     }
 }
 
@@ -157,4 +158,67 @@ async fn many_hosts_are_checked_at_a_bounded_rate_and_delay_neither_a_crash_nor_
     network.answer(|_| status(200));
     harness.until(200).await;
     assert!((50..=101).contains(&network.connections_within(Duration::from_secs(10))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redirect_to_https_needs_a_certificate_even_if_the_route_names_none() {
+    for (name, expected) in [("web.test", "ready Ready"), ("other.test", "failed NotAnswering")] {
+        let network = ScriptedNetwork::new();
+        network.present(Ok(certificate(&[name], [-DAY, 80 * DAY])));
+        network.answer(|url| match url.scheme_str() {
+            Some("http") => Ok(ResponseHead { status: 308, location: Some("https://web.test/healthz".to_owned()) }),
+            _ => status(200),
+        });
+        network.play(&[(0, checked("/healthz"))]).until(301).await.check("web", expected, "");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_that_keep_failing_among_good_ones_degrade_steadily() {
+    for pattern in [&[500, 200, 200][..], &[500, 500, 200], &[500, 200, 500, 500, 200, 500, 500, 500, 500, 200]] {
+        let network = ScriptedNetwork::new();
+        network.answer(|_| status(200));
+        let mut harness = network.play(&[(0, checked("/healthz"))]);
+        harness.until(10).await;
+        let mut answers = pattern.iter().cycle();
+        network.answer(move |_| status(*answers.next().unwrap()));
+        harness.until(600).await.check("web", "degraded SomeRequestsFail", "often answers with status 500");
+        network.answer(|_| status(200));
+        assert_eq!(harness.until(700).await.states(), "deploying ready degraded ready", "{pattern:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_another_workload_may_have_given_is_not_asked_for() {
+    let first = checked("/healthz");
+    let endpoint = |pod| json!({"targetRef": {"name": pod}});
+    let shared = with(first[4].clone(), json!({"endpoints": [endpoint("web-v1-0"), endpoint("canary-v2-0")]}));
+    let services = [json!({"name": "web", "port": 80}), json!({"name": "canary", "port": 80})];
+    let split = custom(
+        "IngressRoute.traefik.io",
+        "web",
+        json!({"spec": {"routes": [{"match": "Host(`web.test`)", "services": services}]}}),
+    );
+    for objects in [[&first[..], &[shared]].concat(), [&first[..5], &[split]].concat()] {
+        let network = ScriptedNetwork::new();
+        let mut harness = network.play(&[(0, objects)]);
+        assert_eq!(harness.until(5).await.condition("web", "Answering"), "Unknown NotSeen");
+        assert!(harness.wire.contains("another workload") && network.reached().is_empty());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_that_redirects_to_another_of_the_workloads_does_as_well_as_that_one() {
+    let network = ScriptedNetwork::new();
+    let answering = |answer| {
+        move |url: &http::Uri| match url.host() {
+            Some("www.test") => Ok(ResponseHead { status: 301, location: Some("http://web.test/healthz".to_owned()) }),
+            _ => status(answer),
+        }
+    };
+    network.answer(answering(200));
+    let mut harness = network.play(&[(0, [checked("/healthz"), vec![ingress("www", "www.test", 80, true)]].concat())]);
+    assert_eq!(harness.until(10).await.condition("web", "Answering"), "True HostAnswers");
+    network.answer(answering(500));
+    assert_eq!(harness.until(60).await.states(), "deploying ready down");
 }

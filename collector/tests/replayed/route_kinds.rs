@@ -63,6 +63,7 @@ async fn an_ingress_route_is_read_from_its_rule() {
         check(&route(host, "web", json!("http"), secure), "https://a.test", "ready Ready", &["https://a.test/healthz"])
             .await;
     }
+    check(&route(host, "web", json!(80), json!({"entryPoints": ["alt"]})), "http://a.test", "ready Ready", &[]).await;
     check(&route(host, "web", json!(81), json!({})), "http://a.test", "failed PortMissing", &[]).await;
     check(&route(host, "wbe", json!(80), json!({})), "http://a.test", "failed NoEndpoints", &[]).await;
 }

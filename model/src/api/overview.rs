@@ -43,7 +43,7 @@ pub struct Overview {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkloadProblem {
-    /// The state.
+    /// The state. It is `ready` for a certificate that is about to expire.
     pub state: StateOrMissing,
     /// The cause, in a few words.
     pub cause: String,

@@ -33,7 +33,7 @@ pub(super) struct RolloutCheck<'a> {
 
 impl RolloutCheck<'_> {
     pub(super) fn assess(&self) -> Assessment {
-        let Judgement { observation, verdict, .. } = self.record.judged;
+        let Judgement { observation, verdict, memo, .. } = self.record.judged;
         let lacking = self.evidence.missing_target(self.terms, observation);
         let replaced = self.evidence.pinned().is_some_and(|pinned| pinned != observation.template);
         if replaced && ((self.terms.target.current && !self.follows_its_pods()) || lacking.is_some()) {
@@ -60,6 +60,9 @@ impl RolloutCheck<'_> {
             State::Idle | State::Suspended if self.terms.allow_idle => self.check_hold(),
             State::Idle => not_allowed(&verdict.message),
             State::Suspended => not_allowed("suspended"),
+            State::Ready if let Some((reason, message)) = memo.awaited(observation) => {
+                assessment(Pending, &reason.0, message)
+            }
             State::Ready if self.record.judged.is_fully_up() => self.check_hold(),
             State::Ready if !observation.controller.observed => {
                 waiting(&Reason::AWAITING_CONTROLLER, "waiting for the controller to pick up the change")

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Problem;
+use crate::digest::Digest;
 use crate::serde_support::is_default;
 use crate::text::Text;
 use crate::time::Timestamp;
@@ -16,9 +17,11 @@ use crate::time::Timestamp;
 pub struct HostCheck {
     pub subject: CheckSubject,
     pub host: Text,
+    /// Tells a request from the one that was asked for before.
+    pub request: Option<Digest>,
     pub outcome: CheckOutcome,
-    /// For a check that failed, the fault, which is not definite while waiting may mend it. For one that passed, a
-    /// warning. For one with no result, the wait for that, until it ends.
+    /// For a check that failed, the fault, which is not definite while waiting may mend it. For one that passed or
+    /// was not reached, a warning. For one that has yet to be made, the wait for that, until it ends.
     pub problem: Option<Box<Problem>>,
     /// What was found, or why nothing was, where no problem says so.
     #[serde(skip_serializing_if = "is_default")]

@@ -48,7 +48,11 @@ impl CertificateState {
             (CheckOutcome::Failed, Some(reason)) if *reason == Reason::CERTIFICATE_EXPIRED => Self::Expired,
             (CheckOutcome::Failed, Some(reason)) if *reason == Reason::CERTIFICATE_FAILED => Self::Failed,
             (CheckOutcome::Failed, Some(reason)) if *reason == Reason::CERTIFICATE_STUCK => Self::Stuck,
-            (CheckOutcome::Failed, Some(reason)) if *reason == Reason::AWAITING_CERTIFICATE => Self::Issuing,
+            (CheckOutcome::Failed | CheckOutcome::Deferred, Some(reason))
+                if *reason == Reason::AWAITING_CERTIFICATE =>
+            {
+                Self::Issuing
+            }
             (CheckOutcome::Failed, _) => Self::Invalid,
             _ => Self::Unknown,
         }

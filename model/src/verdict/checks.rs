@@ -21,7 +21,7 @@ pub const CHECKED_STEPS: [(CheckSubject, &str, &str); 2] =
 pub struct KeptCheck {
     /// The result.
     pub check: HostCheck,
-    /// It failed, and has since not been made.
+    /// It found a problem, and has since not been made.
     #[serde(default, skip_serializing_if = "is_default")]
     outdated: bool,
     /// It has passed at some time, so a failure is no wait.
@@ -30,27 +30,32 @@ pub struct KeptCheck {
     /// Whether its wait had already ended when it was first made.
     #[serde(default, skip_serializing_if = "is_default")]
     established: Option<bool>,
-    /// It could not be made before, so its result is waited for even though the wait has ended.
+    /// It is new to a workload that was known before, so its result is waited for even though the wait has ended.
     #[serde(default, skip_serializing_if = "is_default")]
     awaited: bool,
 }
 
 impl KeptCheck {
-    fn of(check: &HostCheck, before: Option<&Self>, Earlier { was_reached, was_held, .. }: Earlier<'_>) -> Self {
+    fn of(check: &HostCheck, before: Option<&Self>, Earlier { was_reached, is_known, .. }: Earlier<'_>) -> Self {
         use CheckOutcome::{Deferred, Failed, Passed, Pending, Skipped, Unreached};
         let has_passed = check.outcome == Passed || before.is_some_and(|it| it.has_passed);
         let has_waited = (check.outcome != Deferred).then(|| check.problem.as_ref().is_none_or(|it| it.definite));
         let established = before.and_then(|it| it.established).or(has_waited);
         let awaited =
-            check.outcome == Pending && before.map_or(was_held, |it| it.awaited || it.check.outcome == Deferred);
+            check.outcome == Pending && before.map_or(is_known, |it| it.awaited || it.check.outcome != Pending);
         let mut kept = Self { check: check.clone(), outdated: false, has_passed, established, awaited };
+        let is_served = |check: &HostCheck| check.certificate.as_ref().is_some_and(|certificate| certificate.served);
         match (check.outcome, before) {
             (Pending, Some(before)) if matches!(before.check.outcome, Passed | Failed | Unreached) => {
                 return before.clone();
             }
             // That a host cannot be reached is no sign that it has recovered.
-            (Deferred | Unreached, Some(before)) if before.check.outcome == Failed => {
-                return Self { outdated: true, ..before.clone() };
+            (Deferred | Unreached, Some(before)) if before.check.outcome == Failed => return before.outdated(),
+            // Nor is cert-manager's word, since the host may not have been given the new certificate.
+            (Passed | Deferred | Unreached, Some(before))
+                if before.certificate_problem().is_some() && is_served(&before.check) && !is_served(check) =>
+            {
+                return before.outdated();
             }
             (Pending | Deferred | Unreached, Some(before)) if check.certificate.is_none() => {
                 kept.check.certificate = before.check.certificate.clone();
@@ -64,6 +69,10 @@ impl KeptCheck {
             (Passed | Failed | Pending | Deferred | Unreached | Skipped, _) => {}
         }
         kept
+    }
+
+    fn outdated(&self) -> Self {
+        Self { outdated: true, ..self.clone() }
     }
 
     fn fault(&self) -> Option<&Problem> {
@@ -91,15 +100,16 @@ impl KeptCheck {
         };
         let is_unfamiliar = !self.has_passed && (self.established == Some(true) || has_private_suffix(host));
         Some(match (subject, outcome) {
-            (_, CheckOutcome::Passed) | (CheckSubject::Other, _) => Impact::Noted,
+            (_, CheckOutcome::Passed | CheckOutcome::Unreached) | (CheckSubject::Other, _) => Impact::Noted,
             // It may be a name that only its users can resolve.
             (CheckSubject::Name, CheckOutcome::Failed) if is_unfamiliar => Impact::Noted,
             _ if !problem.definite => Impact::Waits,
             (CheckSubject::Name, _) => Impact::Degrades,
             // Its users may reach it another way, or have always been told to accept its certificate.
-            (CheckSubject::Certificate, _) if !self.has_passed && problem.reason != Reason::CERTIFICATE_EXPIRED => {
+            (CheckSubject::Certificate, _) if is_unfamiliar && problem.reason != Reason::CERTIFICATE_EXPIRED => {
                 Impact::Fails
             }
+            _ if problem.reason == Reason::SOME_REQUESTS_FAIL => Impact::Fails,
             _ => Impact::Stops,
         })
     }
@@ -120,8 +130,8 @@ pub(super) struct Earlier<'a> {
     /// An answer to a request vouches only for the version that gave it.
     pub(super) is_same_version: bool,
     pub(super) was_reached: bool,
-    /// Its route or a host kept it from being ready.
-    pub(super) was_held: bool,
+    /// The workload has been judged before.
+    pub(super) is_known: bool,
 }
 
 impl ChecksMemo {
@@ -130,7 +140,9 @@ impl ChecksMemo {
         let keep = |check: &HostCheck| {
             let all = earlier.memo.iter().flat_map(|memo| &memo.kept);
             let mut usable = all.filter(|_| earlier.is_same_version || check.subject != CheckSubject::Request);
-            let before = usable.find(|it| (it.check.subject, &it.check.host) == (check.subject, &check.host));
+            let before = usable.find(|it| {
+                (it.check.subject, &it.check.host, it.check.request) == (check.subject, &check.host, check.request)
+            });
             KeptCheck::of(check, before, earlier)
         };
         let mut memo = Self { kept: exposure.checks.iter().map(keep).collect(), steps: Default::default() };

@@ -97,6 +97,16 @@ pub(super) fn has_private_suffix(host: &str) -> bool {
     PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix))
 }
 
+pub(super) fn obstacles(
+    exposure: &Exposure,
+    lookup: Option<DnsMemo>,
+    checks: Option<&ChecksMemo>,
+) -> impl Iterator<Item = ExposureProblem> {
+    of_routes(exposure, lookup)
+        .into_iter()
+        .chain(checks.into_iter().flat_map(|checks| checks.obstacles(exposure.hosts)))
+}
+
 /// The worst problem of the route and the hosts. Of several that are as bad, the one that a request meets first.
 pub(super) fn obstacle(
     exposure: &Exposure,
@@ -104,8 +114,7 @@ pub(super) fn obstacle(
     checks: Option<&ChecksMemo>,
     was_reached: bool,
 ) -> Option<ExposureProblem> {
-    let of_checks = checks.into_iter().flat_map(|checks| checks.obstacles(exposure.hosts));
-    let mut all = Vec::from_iter(of_routes(exposure, lookup).into_iter().chain(of_checks));
+    let mut all = Vec::from_iter(obstacles(exposure, lookup, checks));
     all.sort_by_key(|it| Reverse((it.holds_back(was_reached), it.impact)));
     let mut all = all.into_iter();
     let mut worst = all.next()?;

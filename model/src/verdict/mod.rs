@@ -32,7 +32,7 @@ pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
 pub use self::state::{State, Verdict};
 use crate::digest::Digest;
-use crate::observation::{Exposure, Health, Observation, Problem};
+use crate::observation::{CheckOutcome, Exposure, Health, Observation, Problem};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -91,6 +91,14 @@ impl Memo {
         self.checks.as_ref().map_or(&[], |checks| &checks.kept)
     }
 
+    /// What its route or a host is still waiting for, which does not undo `ready`. This is its reason and its message.
+    pub(crate) fn awaited(&self, observation: &Observation) -> Option<(Reason, String)> {
+        let all = exposure::obstacles(observation.exposure.as_deref()?, self.lookup, self.checks.as_deref());
+        let waiting = all.filter(|it| it.impact == Impact::Waits).map(|it| (it.reason, it.message));
+        let pending = self.checks().iter().filter(|kept| kept.check.outcome == CheckOutcome::Pending);
+        waiting.chain(pending.map(|kept| (Reason::AWAITING_ANSWER, kept.message()))).next()
+    }
+
     /// Whether every one of its hosts fails a check in a way that no client gets past.
     pub(crate) fn no_host_works(&self, exposure: &Exposure) -> bool {
         let mut obstacles = self.checks.iter().flat_map(|checks| checks.obstacles(exposure.hosts));
@@ -126,7 +134,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         memo: same_workload.and_then(|memo| memo.checks.as_deref()),
         is_same_version: same_version.is_some(),
         was_reached,
-        was_held: same_workload.is_some_and(|memo| memo.unreached),
+        is_known: same_workload.is_some(),
     };
     let checks = exposure.and_then(|exposure| ChecksMemo::of(exposure, earlier, now));
     let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup, checks.as_ref(), was_reached));
@@ -191,6 +199,7 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Exposur
         Impact::Breaks if up || state == State::Deploying || reason == Reason::ON_DEMAND => Some(State::Failed),
         Impact::Fails | Impact::Stops if up && memo.unreached => Some(State::Failed),
         Impact::Stops if up => Some(State::Down),
+        Impact::Stops if reason == Reason::ON_DEMAND => Some(State::Failed),
         Impact::Waits if up && memo.unreached => Some(State::Deploying).filter(|_| state == State::Ready),
         Impact::Fails | Impact::Degrades if state == State::Ready => Some(State::Degraded),
         _ => None,

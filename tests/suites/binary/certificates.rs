@@ -51,6 +51,10 @@ fn inspect_judges_a_saved_certificate_as_of_a_time_and_contacts_nothing() {
             &[words[0], &format!("web.test  {}", words[1]), "letsencrypt", "no request is made"],
         );
     }
+    user.write("alone.yaml", SAVED.rsplit("---").next().unwrap());
+    let notes = |file| user.try_run(&format!("inspect {file} --at 2026-04-02T00:00:00Z")).2;
+    assert_mentions(&notes("alone.yaml"), &["In default: certificate web expired at 2026-04-01T00:00:00Z"]);
+    assert_eq!(notes("saved.yaml"), "");
 }
 
 #[test]
@@ -64,5 +68,6 @@ fn the_list_has_the_first_to_expire_first() {
     let table = server.user.run("certificates");
     let rows = Vec::from_iter(table.lines().map(|line| Vec::from_iter(line.split_whitespace().take(4)).join(" ")));
     assert_eq!(rows, ["HOST STATE EXPIRES ISSUER", "b.test expiring in 3d", "a.test valid in 59d"]);
+    assert_mentions(&server.user.run("status"), &["ready in oslo: the certificate of host b.test is about to expire"]);
     assert_mentions(&server.user.try_run("certificates --limit 1").2, &["the first 1 of 2"]);
 }

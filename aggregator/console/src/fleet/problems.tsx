@@ -14,14 +14,15 @@ export function WorkloadProblem({ route, problem }: { route: Route; problem: Api
   const { state, cause, records, workloads, workloadCount } = problem;
   const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
   const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
+  // A workload at rest is here only for a certificate that needs renewing.
+  const isWarning = ["ready", "idle", "suspended"].includes(state);
+  const look = isWarning ? "degraded" : known(state);
   return (
-    <article class={`cause is-${known(state)}`}>
+    <article class={`cause is-${look}`}>
       <h3 class="line">
-        <StateIcon state={state} />
+        <StateIcon state={look} />
         <span class="clip">{sentence(cause)}</span>
-        <span class="tag tinted">
-          {number(records)} {state}
-        </span>
+        <span class="tag tinted">{isWarning ? count(records, "record") : `${number(records)} ${state}`}</span>
       </h3>
       {workloads.map((it) => (
         <Link

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use adsum_model::api::StateOrMissing;
 use adsum_model::drift::LocatedObservation;
+use adsum_model::verdict::KeptCheck;
 use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Observation, State, Text, WorkloadKey};
 
 use crate::state::{FreshnessBasis, Location, RecordEntry, freshness_proof};
@@ -76,6 +77,11 @@ impl<'a> LocatedWorkload<'a> {
 
     pub(crate) fn is_settled(&self) -> bool {
         matches!(self.state, StateOrMissing::Of(state) if state.is_settled())
+    }
+
+    /// The problem with a certificate, if that is all that is wrong with it.
+    pub(crate) fn certificate_warning(&self) -> Option<&'a KeptCheck> {
+        self.judged().filter(|_| self.is_settled() && self.current.is_some())?.troubled_certificate()
     }
 
     pub(crate) fn serves_nothing(&self) -> bool {

@@ -43,7 +43,7 @@ pub(super) struct OverviewBuilder {
 pub(super) fn of_namespaces(selected: SelectedView<'_>) -> Overview {
     let SelectedView { view, selection, .. } = selected;
     let mut overview = OverviewBuilder::default();
-    let mut missing = BTreeSet::new();
+    let mut read_in_full = BTreeSet::from_iter(view.troubled_certificates().map(|(_, entry)| name_of(&entry.key)));
     for location in selected.locations().map(|location| &location.name) {
         for (proof, state, count) in view.counts_by_proof(location, |it| selection.has_namespace(it), selected.basis())
         {
@@ -51,13 +51,13 @@ pub(super) fn of_namespaces(selected: SelectedView<'_>) -> Overview {
             let outdated = Some(proof).filter(|proof| proof.freshness != Freshness::Live && shown == State::Unknown);
             overview.count(location, StateOrMissing::Of(shown), outdated, count);
         }
-        missing.extend(view.missing_in(location).iter().map(namespaced_name));
+        read_in_full.extend(view.missing_in(location).iter().map(namespaced_name));
     }
     let filter = MatrixFilter::default();
     let builder = MatrixBuilder::new(selected, &filter);
     let unsettled = BTreeSet::from_iter(view.unsettled().map(|(key, _)| name_of(key)));
-    for name in unsettled.union(&missing).filter(|(namespace, _)| selection.has_namespace(namespace)) {
-        let workloads = if missing.contains(name) { builder.workloads(name).0 } else { builder.unsettled(name) };
+    for name in unsettled.union(&read_in_full).filter(|(namespace, _)| selection.has_namespace(namespace)) {
+        let workloads = if read_in_full.contains(name) { builder.workloads(name).0 } else { builder.unsettled(name) };
         workloads.iter().for_each(|workload| overview.add_problems(&workload.key, &builder.search(workload)));
     }
     overview.finish(selected, &builder)
@@ -87,7 +87,7 @@ impl OverviewBuilder {
         }
     }
 
-    /// The records that are at rest may be left out of `located`.
+    /// The records that are at rest, and have no problem with a certificate, may be left out of `located`.
     fn add_problems(&mut self, key: &WorkloadKey, located: &[&LocatedWorkload<'_>]) {
         let unsettled = || located.iter().copied().filter(|it| it.outdated_proof.is_none() && !it.is_settled());
         for it in unsettled() {
@@ -99,7 +99,8 @@ impl OverviewBuilder {
                 _ => {}
             }
         }
-        self.problems.add(key, unsettled().filter(|it| !it.is_rolling()));
+        let warned = located.iter().copied().filter(|it| it.certificate_warning().is_some());
+        self.problems.add(key, unsettled().filter(|it| !it.is_rolling()).chain(warned));
         self.rollouts.add(key, unsettled().filter(|it| it.is_rolling()));
     }
 
@@ -108,7 +109,7 @@ impl OverviewBuilder {
         let concern_count = concerns.len();
         concerns.sort_by_key(|it| Reverse((it.unseen, it.location_count)));
         concerns.truncate(MAX_CAUSES);
-        let (troubles, trouble_count) = self.problems.finish();
+        let (troubles, trouble_count) = self.problems.finish(selected.is_past);
         let (rollouts, rollout_count) = self.rollouts.finish(builder);
         let (deliveries, delivery_count) = delivery_problems(selected, MAX_CAUSES, MAX_LOCATIONS);
         let shared = shared::causes(selected, &self.troubled);

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use adsum_model::api::{AffectedWorkload, StateOrMissing, WorkloadProblem};
+use adsum_model::verdict::KeptCheck;
 use adsum_model::{Judgement, Reason, State, Text, WorkloadKey};
 
 use super::{MAX_CAUSES, MAX_LOCATIONS, MAX_WORKLOADS};
@@ -42,8 +43,9 @@ impl Problems {
         }
     }
 
-    /// The first few, and how many there are.
-    pub(super) fn finish(self) -> (Vec<WorkloadProblem>, usize) {
+    /// The first few, and how many there are. The history does not say since when a certificate has been expiring.
+    pub(super) fn finish(mut self, is_past: bool) -> (Vec<WorkloadProblem>, usize) {
+        self.0.retain(|(state, ..), _| !is_past || !matches!(state, StateOrMissing::Of(state) if state.is_settled()));
         let count = self.0.len();
         let mut problems = Vec::from_iter(self.0.into_values());
         problems.sort_by_key(|it| (!it.outage, it.state.urgency(), Reverse(it.records)));
@@ -64,13 +66,18 @@ fn line_key(located: &LocatedWorkload<'_>) -> (String, bool) {
 /// What follows the cause, such as the version that still serves, is left out unless all say the same.
 fn common_message(alike: &[&LocatedWorkload<'_>]) -> String {
     let Some(first) = alike.first() else { return String::new() };
+    if let Some(warning) = first.certificate_warning() {
+        return warning.message();
+    }
     let rest = |it: &Judgement| it.verdict.message.replacen(&causes::message(it), "", 1);
     let differs = |own: &&Judgement| alike.iter().filter_map(|it| it.judged()).any(|other| rest(other) != rest(own));
     first.judged().filter(differs).map_or_else(|| message(first), causes::message)
 }
 
 fn reason(located: &LocatedWorkload<'_>) -> Option<Text> {
-    located.entry.map(|_| located.judged().map_or(Reason::UNREADABLE, |it| it.verdict.reason.clone()).0)
+    let of_certificate = located.certificate_warning().and_then(KeptCheck::certificate_problem).map(|it| &it.reason);
+    let reason = of_certificate.or(located.judged().map(|it| &it.verdict.reason));
+    located.entry.map(|_| reason.cloned().unwrap_or(Reason::UNREADABLE).0)
 }
 
 pub(super) fn message(located: &LocatedWorkload<'_>) -> String {
@@ -80,7 +87,8 @@ pub(super) fn message(located: &LocatedWorkload<'_>) -> String {
 }
 
 fn affected(key: &WorkloadKey, alike: &[&LocatedWorkload<'_>]) -> AffectedWorkload {
-    let readable = alike.iter().filter_map(|it| it.entry).filter(|entry| entry.unreadable.is_none());
+    let readable =
+        alike.iter().filter(|it| !it.is_settled()).filter_map(|it| it.entry).filter(|entry| entry.unreadable.is_none());
     AffectedWorkload {
         workload: key.qualified_name(),
         locations: alike.iter().take(MAX_LOCATIONS).map(|it| it.location.clone()).collect(),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::rules::{ParentRef, ValueField};
 use crate::objects::raw::{Condition, List, RawMetadata, RawObject, ReadResult, parse};
 use crate::objects::resource::{ObjectRef, SECRETS};
-use crate::objects::service::exact_host;
+use crate::objects::service::{exact_host, wildcard_host};
 
 pub(crate) struct Gateway {
     pub(crate) listeners: Vec<Listener>,
@@ -84,6 +84,10 @@ impl Listener {
 
     pub(crate) fn host(&self) -> Option<Text> {
         exact_host(&self.hostname)
+    }
+
+    pub(crate) fn wildcard(&self) -> Option<Text> {
+        wildcard_host(&self.hostname)
     }
 }
 

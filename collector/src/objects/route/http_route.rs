@@ -9,7 +9,7 @@ use super::rules::{
     plain_path,
 };
 use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
-use crate::objects::service::{PortName, exact_host};
+use crate::objects::service::{PortName, exact_host, wildcard_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -150,8 +150,8 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
         return Ok((metadata, None));
     }
 
-    let mut hosts: Vec<Option<Text>> = spec.hostnames.iter().map(|host| exact_host(host)).collect();
-    hosts.resize(hosts.len().max(1), None);
+    let any_host = [Text::default()];
+    let hosts = if spec.hostnames.is_empty() { &any_host[..] } else { &spec.hostnames };
     let mut rules = Vec::new();
     let mut references = Vec::new();
     for (number, rule @ SpecRule { matches, backend_refs, .. }) in spec.rules.iter().enumerate() {
@@ -168,11 +168,11 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
         let any = matches.is_empty().then(PathMatch::default);
         let matches: Box<[_]> = matches.iter().filter_map(Match::path_match).chain(any).collect();
         for backend in backend_refs.iter().filter(|it| it.is_service()) {
-            let takes_a_check =
-                |host: &Option<Text>| backend.weight != Some(0) && (host.is_some() || spec.hostnames.is_empty());
+            let takes_a_check = |host: &Text| backend.weight != Some(0) && !host.contains('*');
             rules.extend(hosts.iter().map(|host| RouteRule {
                 number,
-                host: host.clone(),
+                host: exact_host(host),
+                wildcard: wildcard_host(host),
                 path: path.clone(),
                 matches: if takes_a_check(host) { matches.clone() } else { Box::default() },
                 secure: false,

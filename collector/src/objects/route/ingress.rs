@@ -4,8 +4,9 @@ use adsum_model::Text;
 use serde::Deserialize;
 
 use super::rules::{Admission, PathMatch, Route, RouteRule, TargetPorts, plain_path};
+use super::traefik::has_usual_port;
 use crate::objects::raw::{Annotations, List, RawMetadata, RawObject, ReadResult, nullable, parse};
-use crate::objects::service::{LoadBalancerStatus, PortName, covers, exact_host, external_host};
+use crate::objects::service::{LoadBalancerStatus, PortName, covers, exact_host, external_host, wildcard_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -106,7 +107,8 @@ fn target_ports(metadata: &RawMetadata, spec: &Spec) -> TargetPorts {
 /// Some controllers take their certificate from an annotation, and need no `tls` in the spec.
 fn is_secured_by_annotation(it: &Annotations) -> bool {
     [it.aws_certificate, it.google_managed_certificate, it.google_certificate].iter().any(Option::is_some)
-        || it.traefik_tls.as_deref() == Some("true")
+        || it.aws_listeners.as_ref().is_some_and(|listeners| listeners.contains("HTTPS"))
+        || [&it.traefik_tls, &it.nginx_forces_tls].iter().any(|it| it.as_deref() == Some("true"))
         || it.traefik_entry_points.as_deref() == Some("websecure")
 }
 
@@ -124,6 +126,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
         Some(RouteRule {
             number: 0,
             host: exact_host(host),
+            wildcard: wildcard_host(host),
             path: plain_path(path),
             matches: path_match.filter(|_| !host.contains('*')).into_iter().collect(),
             secure: tls.is_some() || is_secured_by_annotation(&metadata.annotations),
@@ -145,6 +148,9 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let address = status.address();
     address.iter().for_each(|address| metadata.refer_to_host(address));
     let target_ports = target_ports(&metadata, &spec);
-    let route = Route { address, target_ports, ..Route::new(rules, Admission::ByAddress, &mut metadata) };
+    let is_port_unknown =
+        metadata.annotations.traefik_entry_points.as_ref().is_some_and(|it| !has_usual_port(it.split(',')));
+    let route =
+        Route { address, target_ports, is_port_unknown, ..Route::new(rules, Admission::ByAddress, &mut metadata) };
     Ok((metadata, route))
 }

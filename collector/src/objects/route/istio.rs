@@ -8,7 +8,7 @@ use super::gateway::{Gateway, Listener};
 use super::rules::{Admission, ParentRef, ParentStatus, PathMatch, Route, RouteRule, plain_path};
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::resource::{ObjectRef, SECRETS};
-use crate::objects::service::{PortName, exact_host};
+use crate::objects::service::{PortName, exact_host, wildcard_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -115,7 +115,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
         return Ok((metadata, None));
     }
     let outside = spec.hosts.iter().filter(|host| *host == "*" || (host.contains('.') && !host.contains(".svc")));
-    let hosts = Vec::from_iter(outside.map(|host| exact_host(host)));
+    let hosts = Vec::from_iter(outside);
     let mut rules = Vec::new();
     for (number, SpecRule { matches, route }) in spec.http.iter().chain(&*spec.tls).enumerate() {
         let any = [Match::default()];
@@ -125,16 +125,23 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
         for WeightedDestination { destination, weight } in route.iter() {
             let Some((service, namespace)) = destination.service() else { continue };
             let takes_requests = route.len() == 1 || *weight > Some(0);
-            rules.extend(hosts.iter().map(|host| RouteRule {
-                number,
-                host: host.clone(),
-                path: path.clone(),
-                matches: matches.iter().filter(|_| takes_requests).filter_map(|it| it.path_match()).collect(),
-                secure: false,
-                secret: None,
-                namespace: namespace.map_or_else(|| metadata.namespace.clone(), Text::from),
-                service: service.into(),
-                port: destination.port.as_ref().map(|port| PortName::Number(port.number)),
+            rules.extend(hosts.iter().map(|host| {
+                RouteRule {
+                    number,
+                    host: exact_host(host),
+                    wildcard: wildcard_host(host),
+                    path: path.clone(),
+                    matches: matches
+                        .iter()
+                        .filter(|_| takes_requests && !host.starts_with("*."))
+                        .filter_map(|it| it.path_match())
+                        .collect(),
+                    secure: false,
+                    secret: None,
+                    namespace: namespace.map_or_else(|| metadata.namespace.clone(), Text::from),
+                    service: service.into(),
+                    port: destination.port.as_ref().map(|port| PortName::Number(port.number)),
+                }
             }));
         }
     }

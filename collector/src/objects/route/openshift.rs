@@ -74,6 +74,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let rule = |backend: &Backend| RouteRule {
         number: 0,
         host: host.clone(),
+        wildcard: None,
         path: plain_path(&spec.path),
         matches: PathMatch::prefix(&spec.path).filter(|_| backend.weight != Some(0)).into_iter().collect(),
         secure: spec.tls.is_some(),

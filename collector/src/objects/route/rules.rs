@@ -15,6 +15,8 @@ pub(crate) struct Route {
     /// All that the rules of an HTTPRoute refer to.
     pub(crate) references: Vec<RuleRef>,
     pub(crate) target_ports: TargetPorts,
+    /// It is served on a port that only its controller's own settings give.
+    pub(crate) is_port_unknown: bool,
     /// When the route last changed. The waits for its address and its DNS record start then.
     pub(crate) changed: Option<Timestamp>,
 }
@@ -37,6 +39,8 @@ pub(crate) struct RouteRule {
     pub(crate) number: usize,
     /// Absent for any host, and for a wildcard.
     pub(crate) host: Option<Text>,
+    /// Such as `*.example.com`.
+    pub(crate) wildcard: Option<Text>,
     pub(crate) path: Text,
     /// The paths at which it takes a plain GET for its host. It has none if it asks for more, such as a header.
     pub(crate) matches: Box<[PathMatch]>,
@@ -109,11 +113,12 @@ impl Route {
             admission,
             references: Vec::new(),
             target_ports: TargetPorts::Refused,
+            is_port_unknown: false,
             changed,
         };
         for rule in &route.rules {
             metadata.refer_to(&SERVICES, Some(rule.namespace.clone()), rule.service.clone());
-            rule.host.iter().for_each(|host| metadata.refer_to_host(host));
+            rule.host.iter().chain(&rule.wildcard).for_each(|host| metadata.refer_to_host(host));
             rule.secret.iter().for_each(|secret| metadata.refer_to(&SECRETS, None, secret.clone()));
         }
         for (parent, _) in route.parents() {

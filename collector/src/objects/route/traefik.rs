@@ -75,6 +75,11 @@ fn matchers(rule: &str) -> Matchers {
     found
 }
 
+/// Whether one of these entry points is, by its name, on port 80 or 443.
+pub(super) fn has_usual_port<'a>(mut entry_points: impl Iterator<Item = &'a str>) -> bool {
+    entry_points.any(|name| ["web", "websecure", "http", "https"].contains(&name.trim()))
+}
+
 pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let RawObject { mut metadata, spec, .. } = parse::<RawObject<Spec>>(json)?;
     // Traefik's chart turns TLS on for all that use this entry point.
@@ -92,6 +97,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
             rules.extend(hosts.iter().map(|host| RouteRule {
                 number,
                 host: host.clone(),
+                wildcard: None,
                 path: paths.first().map(|it| it.path.clone()).unwrap_or_default(),
                 matches: if takes_a_check { paths.clone().into() } else { Box::default() },
                 secure,
@@ -102,6 +108,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
             }));
         }
     }
-    let route = Route::new(rules, Admission::Unreported, &mut metadata);
+    let is_port_unknown = !spec.entry_points.is_empty() && !has_usual_port(spec.entry_points.iter().map(Text::as_str));
+    let route = Route { is_port_unknown, ..Route::new(rules, Admission::Unreported, &mut metadata) };
     Ok((metadata, route))
 }

@@ -6,7 +6,7 @@ use adsum_model::{AddressNeed, Problem, Reason, Text, Timestamp};
 use http::Uri;
 
 use super::urls;
-use crate::checks::Destination;
+use crate::checks::{Destination, TlsHost, port};
 use crate::context::WorkloadContext;
 use crate::kinds::OwnRoute;
 use crate::objects::{ObjectRef, PathMatch};
@@ -17,12 +17,17 @@ use crate::settings::Settings;
 pub(super) struct Access {
     /// Its URL has a host that someone chose, and not just its address.
     pub(super) is_named: bool,
+    /// If it has no host but a wildcard, and has TLS: that, and its port.
+    pub(super) wildcard: Option<TlsHost>,
+    pub(super) is_port_unknown: bool,
     /// The Secrets that may hold its certificate.
     pub(super) secrets: Vec<ObjectRef>,
     /// Absent if no request may be made through it.
     pub(super) destination: Option<Destination>,
     pub(super) paths: Box<[PathMatch]>,
     pub(super) service: Option<ObjectRef>,
+    /// That Service also leads to another workload's replicas.
+    pub(super) is_shared: bool,
 }
 
 #[derive(Clone, Default)]
@@ -64,7 +69,21 @@ impl EndpointCandidate {
         self.url.as_ref()?.parse().ok()
     }
 
-    pub(super) fn is_secure(&self) -> bool {
+    /// The host that it is checked under, which may be a wildcard.
+    pub(super) fn named_host(&self) -> Option<Text> {
+        self.access.wildcard.as_ref().map(|it| it.host.clone()).or_else(|| self.host().filter(|_| self.access.is_named))
+    }
+
+    /// Nothing if it has no TLS.
+    pub(super) fn tls_port(&self) -> Option<u16> {
+        self.access
+            .wildcard
+            .as_ref()
+            .map(|it| it.port)
+            .or_else(|| Some(port(&self.uri().filter(|_| self.is_secure())?)))
+    }
+
+    fn is_secure(&self) -> bool {
         self.url.as_ref().is_some_and(|url| url.starts_with("https:"))
     }
 

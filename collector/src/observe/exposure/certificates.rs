@@ -7,7 +7,7 @@ use adsum_model::{Dns, Problem, Reason, Text, Timestamp, first_few, scrub};
 
 use super::hosts::{self, Host, HostChecks};
 use super::managed::Managed;
-use crate::checks::{Handshake, ServedCertificate, TlsHost, port};
+use crate::checks::{Handshake, ServedCertificate, TlsHost};
 use crate::context::WorkloadContext;
 
 /// Issuers renew with a third of the lifetime left, and with a month left at the latest.
@@ -43,9 +43,10 @@ pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since 
         let detail = format!("the certificate of host {name} is not seen: {why}");
         it.of_cert_manager().unwrap_or_else(|| hosts::check(CheckSubject::Certificate, name, outcome, detail))
     };
-    let target = TlsHost { host: name.clone(), port: route.uri().as_ref().map_or(443, port) };
+    let target = TlsHost { host: hosts::sample_name(name), port: route.tls_port().unwrap_or_default() };
     let handshake = match dns {
         _ if !checks.answers.connects() => return not_made(CheckOutcome::Skipped, "no handshake is made"),
+        _ if route.access.is_port_unknown => return not_made(CheckOutcome::Skipped, "its port is not known"),
         _ if !checks.may_connect(route) => return not_made(CheckOutcome::Deferred, "nothing serves through its route"),
         Some(Dns::Resolves) => {
             checks.wanted.handshakes.push(target.clone());
@@ -59,7 +60,6 @@ pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since 
         Some(Handshake::UnknownName) => it.unusable(format!("host {name} has no certificate"), None),
         Some(Handshake::Unreached(why)) => not_made(CheckOutcome::Unreached, &why),
         Some(Handshake::Refused(why)) => not_made(CheckOutcome::Skipped, &why),
-        None if let Some(first_issue) = it.first_issue() => first_issue,
         None => {
             let detail = format!("the certificate of host {name} has yet to be checked");
             let pending = hosts::check(CheckSubject::Certificate, name, CheckOutcome::Pending, detail);
@@ -81,11 +81,16 @@ impl CertificateCheck<'_> {
         self.managed.as_ref().and_then(Managed::cause).map(|cause| format!("; {cause}")).unwrap_or_default()
     }
 
+    /// It holds up a rollout, and is no fault of a host that works.
+    fn awaiting(&self, problem: Problem, certificate: Certificate) -> HostCheck {
+        HostCheck { outcome: CheckOutcome::Deferred, ..self.failed(problem, Some(certificate)) }
+    }
+
     /// The check of a host that cert-manager has no certificate for yet, while the wait for that lasts.
     fn first_issue(&self) -> Option<HostCheck> {
         let managed = self.managed.as_ref().filter(|it| it.certificate.not_after.is_none())?;
         let problem = managed.unissued(self.ctx, self.host).filter(|problem| !problem.definite)?;
-        Some(self.failed(problem, Some(managed.summary())))
+        Some(self.awaiting(problem, managed.summary()))
     }
 
     fn of_cert_manager(&self) -> Option<HostCheck> {
@@ -98,19 +103,32 @@ impl CertificateCheck<'_> {
                 self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message, self.is_overdue), Some(summary)),
             );
         }
-        // One whose spec has changed is not ready, and goes on serving until its successor is issued.
-        Some(match managed.unissued(self.ctx, self.host).filter(|_| summary.not_after.is_none()) {
+        let has_expired = summary.not_after.is_some_and(|end| self.ctx.has_passed(end));
+        Some(match managed.unissued(self.ctx, self.host).filter(|_| !has_expired) {
+            None => self.by_its_dates("certificate", summary, managed.certificate.renewal),
+            // The one before goes on serving, and only a handshake could tell whether it is for this host.
+            Some(problem) if managed.certificate.is_outdated => {
+                let message = format!("host {} may lack a certificate{}", self.host, self.cause()).into();
+                HostCheck {
+                    outcome: CheckOutcome::Unreached,
+                    ..self.failed(Problem { message, ..problem }, Some(summary))
+                }
+            }
+            // One that was just made again may find its Secret in place.
+            Some(problem) if managed.certificate.issuance.is_none() && !problem.definite => {
+                self.awaiting(problem, summary)
+            }
             Some(problem) => self.failed(problem, Some(summary)),
-            None => self.by_its_dates(summary, managed.certificate.renewal),
         })
     }
 
     fn of_served(&self, served: &ServedCertificate) -> HostCheck {
-        let ServedCertificate { issuer, not_before, not_after, mismatch } = served.clone();
+        let ServedCertificate { issuer, not_before, not_after, ends_with_its_signer, mismatch } = served.clone();
         let summary = Certificate { issuer, not_before: Some(not_before), not_after: Some(not_after), served: true };
         let host = self.host;
         if let Some(other) = mismatch {
-            return self.unusable(format!("host {host} presents {other}, and none for its own name"), Some(summary));
+            return self
+                .unusable(format!("host {host} presents {other}, which does not cover its name"), Some(summary));
         }
         if !self.ctx.has_passed(not_before - CLOCK_SKEW) {
             let message = format!("the certificate of host {host} is not valid before {}", not_before.to_seconds());
@@ -119,7 +137,8 @@ impl CertificateCheck<'_> {
         // Something in front of the route may have a certificate of its own, and needs the route's all the same.
         self.first_issue().unwrap_or_else(|| {
             let same = self.managed.as_ref().filter(|it| it.certificate.not_after == Some(not_after));
-            self.by_its_dates(summary, same.and_then(|it| it.certificate.renewal))
+            let noun = if ends_with_its_signer { "intermediate certificate" } else { "certificate" };
+            self.by_its_dates(noun, summary, same.and_then(|it| it.certificate.renewal))
         })
     }
 
@@ -131,7 +150,7 @@ impl CertificateCheck<'_> {
         }
     }
 
-    fn by_its_dates(&self, certificate: Certificate, renewal: Option<Timestamp>) -> HostCheck {
+    fn by_its_dates(&self, noun: &str, certificate: Certificate, renewal: Option<Timestamp>) -> HostCheck {
         let Self { ctx, host, .. } = self;
         let Certificate { ref issuer, not_before, not_after, served } = certificate;
         let has_newer = self.managed.as_ref().is_some_and(|it| it.certificate.not_after > not_after);
@@ -139,7 +158,7 @@ impl CertificateCheck<'_> {
             if has_newer { "; cert-manager has a newer one, which is not served".to_owned() } else { self.cause() };
         let ends = not_after.map(Timestamp::to_seconds).unwrap_or_default();
         if not_after.is_some_and(|end| ctx.has_passed(end)) {
-            let message = format!("the certificate of host {host} expired at {ends}{cause}");
+            let message = format!("the {noun} of host {host} expired at {ends}{cause}");
             return self.failed(Problem::new(Reason::CERTIFICATE_EXPIRED, message, true), Some(certificate));
         }
         let is_expiring =
@@ -150,7 +169,7 @@ impl CertificateCheck<'_> {
         let valid = format!("host {host} has a certificate{from}{until}{basis}");
         let (detail, problem) = if is_expiring {
             let message =
-                format!("the certificate of host {host}{from} expires at {ends}, and its renewal is overdue{cause}");
+                format!("the {noun} of host {host}{from} expires at {ends}, and its renewal is overdue{cause}");
             (String::new(), Some(Problem::new(Reason::CERTIFICATE_EXPIRING, message, true)))
         } else if self.managed.as_ref().is_some_and(|it| it.is_held_up(ctx)) {
             (String::new(), Some(Problem::new(Reason::CERTIFICATE_FAILED, valid + &self.cause(), false)))

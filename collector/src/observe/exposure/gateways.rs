@@ -32,7 +32,11 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
             _ => None,
         });
         let listeners = gateway.into_iter().flat_map(|(_, gateway)| &gateway.listeners);
-        let fitting = listeners.filter(|listener| listener.takes(parent, it.rule.host.as_ref()));
+        // A wildcard meets a listener for one of its names, and a listener for all of them.
+        let host = |listener: &Listener| {
+            it.rule.host.as_ref().or(it.rule.wildcard.as_ref().filter(|_| listener.wildcard().is_some()))
+        };
+        let fitting = listeners.filter(|listener| listener.takes(parent, host(listener)));
         let best = fitting.clone().min_by_key(|listener| (!listener.is_secure(), listener.fault.is_some()));
         let attachment = |listener| Attachment { rule: it, parent, parent_status, gateway, listener };
         attachments.push(attachment(best));
@@ -68,6 +72,10 @@ impl Attachment<'_> {
     /// Whether its listener gives a route without a host a name.
     pub(super) fn names_a_host(&self) -> bool {
         self.listener.is_some_and(|listener| listener.host().is_some())
+    }
+
+    pub(super) fn wildcard(&self) -> Option<Text> {
+        self.listener?.wildcard()
     }
 
     pub(super) fn secrets(&self) -> Vec<ObjectRef> {

@@ -42,6 +42,11 @@ pub(super) fn failed(subject: CheckSubject, host: &Text, problem: Problem) -> Ho
     HostCheck { problem: Some(problem.into()), ..check(subject, host, CheckOutcome::Failed, "") }
 }
 
+/// A wildcard is checked under a name that it stands for.
+pub(super) fn sample_name(host: &str) -> Text {
+    host.replace('*', "adsum-check").into()
+}
+
 impl HostChecks<'_> {
     pub(super) fn is_overdue(&self, since: Option<Timestamp>) -> bool {
         since.is_some_and(|since| self.ctx.has_passed(since + endpoint_wait(self.ctx)))
@@ -111,31 +116,32 @@ impl HostChecks<'_> {
         requests: Option<RequestChecks<'_>>,
     ) -> (Vec<HostCheck>, u32) {
         let settings = self.ctx.snapshot.settings;
-        let routes = Vec::from_iter(routes.iter().filter(|route| !route.secondary));
-        let named =
-            routes.iter().filter(|route| route.access.is_named).filter_map(|route| Some((route.host()?, *route)));
+        let (all_routes, routes) = (routes, Vec::from_iter(routes.iter().filter(|route| !route.secondary)));
+        let named = routes.iter().filter_map(|route| Some((route.named_host()?, *route)));
         let mut seen = HashSet::new();
         let named =
             Vec::from_iter(named.filter(|(name, _)| urls::is_public_name(name, settings) && seen.insert(name.clone())));
         let (within_limit, rest) = named.split_at(named.len().min(MAX_HOSTS));
         let mut checks = Vec::new();
         for &(ref name, route) in within_limit {
-            let host = Host { name: name.clone(), route, dns: self.dns(name, route), since: self.since(route) };
-            checks.extend((Some(name) != endpoint_host).then(|| self.name(&host)));
+            let host =
+                Host { name: name.clone(), route, dns: self.dns(&sample_name(name), route), since: self.since(route) };
+            checks.extend((Some(name) != endpoint_host && !name.contains('*')).then(|| self.name(&host)));
             // A listener that lacks its certificate ranks below one without TLS, and is what the check is about.
-            let secure = routes.iter().find(|it| it.is_secure() && it.host().as_ref() == Some(name));
+            let secure = routes.iter().find(|it| it.tls_port().is_some() && it.named_host().as_ref() == Some(name));
             checks.extend(secure.map(|route| certificates::check(self, &Host { route, ..host })));
         }
         if let Some(requests) = &requests {
-            let hosts = Vec::from_iter(within_limit.iter().map(|(name, _)| name.clone()));
-            checks.extend(requests.all(self, &routes, &hosts));
+            let hosts =
+                Vec::from_iter(within_limit.iter().map(|(name, _)| name.clone()).filter(|name| !name.contains('*')));
+            checks.extend(requests.all(self, all_routes, &hosts));
         }
         if let Some((first, _)) = rest.first() {
             let detail = format!(
                 "{} beyond the first {MAX_HOSTS}, from {first} on, cannot be checked",
                 count(rest.len() as u32, "host")
             );
-            let has_tls = rest.iter().any(|(_, route)| route.is_secure());
+            let has_tls = rest.iter().any(|(_, route)| route.tls_port().is_some());
             let subjects = [
                 (CheckSubject::Name, true),
                 (CheckSubject::Certificate, has_tls),

@@ -1,12 +1,14 @@
 //! The Certificate of cert-manager's that a host's route uses, and why it has not been issued.
 
+use std::collections::HashSet;
+
 use adsum_model::observation::Certificate;
-use adsum_model::{Problem, Reason, Text};
+use adsum_model::{Problem, Reason, Text, Timestamp};
 
 use super::candidate::{Access, endpoint_wait};
 use crate::context::WorkloadContext;
 use crate::index::Index;
-use crate::objects::{Body, HOSTS, Issuance, ManagedCertificate, Object, ObjectRef, covers};
+use crate::objects::{Body, CERTIFICATES, HOSTS, Issuance, ManagedCertificate, Object, ObjectRef, covers};
 
 /// A request, its order, and that order's challenges.
 const MAX_DEPTH: usize = 3;
@@ -30,6 +32,16 @@ fn next_below<'a>(index: &'a Index, owner: &Object) -> Option<(&'a Object, &'a I
         (severity, object.meta.created, &object.meta.name)
     })?;
     Some((object, issuance?))
+}
+
+/// What cert-manager says of each Certificate that is for none of these hosts, after its namespace.
+pub(crate) fn other_certificates(index: &Index, hosts: &HashSet<&str>, now: Timestamp) -> Vec<String> {
+    let parents = HashSet::<_>::from_iter(hosts.iter().filter_map(|host| Some(host.split_once('.')?.1)));
+    let is_used =
+        |name: &Text| name.strip_prefix("*.").map_or(hosts.contains(&**name), |parent| parents.contains(parent));
+    let all = index.all(&CERTIFICATES, None).filter_map(|it| Some(Managed::of(index, it, it.as_certificate()?)));
+    let others = all.filter(|it| !it.certificate.names.iter().any(is_used));
+    others.map(|it| format!("{}: {}", it.object.meta.namespace, it.in_words(now))).collect()
 }
 
 impl<'a> Managed<'a> {
@@ -56,6 +68,19 @@ impl<'a> Managed<'a> {
         let has_failed = certificate.is_retrying || chain.iter().any(|(_, it)| it.has_failed);
         let deepest_failure = chain.iter().rfind(|(_, it)| it.has_failed);
         Self { object, certificate, obstacle: deepest_failure.or(chain.last()).copied(), has_failed }
+    }
+
+    /// What cert-manager says of it, whether or not a route uses it.
+    fn in_words(&self, now: Timestamp) -> String {
+        let (name, cause) = (self.name(), self.cause());
+        let dates = match self.certificate.not_after {
+            Some(end) if end <= now => Some(format!("certificate {name} expired at {}", end.to_seconds())),
+            Some(end) => Some(format!("certificate {name} expires at {}", end.to_seconds())),
+            None if cause.is_some() => None,
+            None if self.certificate.is_ready => Some(format!("certificate {name} is ready")),
+            None => Some(format!("cert-manager has not acted on certificate {name}")),
+        };
+        Vec::from_iter(dates.into_iter().chain(cause)).join("; ")
     }
 
     pub(super) fn name(&self) -> &Text {

@@ -5,6 +5,7 @@ mod certificates;
 mod gateways;
 mod hosts;
 mod managed;
+mod request_plan;
 mod requests;
 mod routes;
 mod rule;
@@ -16,6 +17,7 @@ use adsum_model::{AddressNeed, Dns, Exposure, Reason, Text};
 
 use self::candidate::EndpointCandidate;
 use self::hosts::HostChecks;
+pub(crate) use self::managed::other_certificates;
 use self::requests::RequestChecks;
 use crate::checks::{Answers, CheckRequests};
 use crate::context::WorkloadContext;

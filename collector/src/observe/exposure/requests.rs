@@ -1,4 +1,4 @@
-//! The check of the request that `adsum/check` describes: through which routes it is made, and what came of it.
+//! The check of the request that `adsum/check` describes: when it is made, and what came of it.
 
 use std::time::Duration;
 
@@ -7,12 +7,10 @@ use adsum_model::{Digest, Problem, Reason, Text, Timestamp};
 
 use super::candidate::{EndpointCandidate, endpoint_wait};
 use super::hosts::{self, HostChecks};
-use super::rule::MatchedRule;
-use super::urls;
-use crate::checks::{CheckAnnotation, Destination, PlannedRequest, Reply};
+use super::request_plan::plan;
+use crate::checks::{CheckAnnotation, Failure, PlannedRequest, Reply};
 use crate::context::WorkloadContext;
 use crate::kinds::VersionSet;
-use crate::objects::{ObjectRef, PathMatch};
 
 /// How long a proxy that is already in use may take to find a new version's replicas.
 const PROXY_LAG: Duration = Duration::from_secs(30);
@@ -21,7 +19,6 @@ const PROXY_STATUSES: [u16; 4] = [404, 502, 503, 504];
 
 pub(super) struct RequestChecks<'a> {
     annotation: Result<CheckAnnotation, String>,
-    version: Digest,
     versions: &'a VersionSet<'a>,
     /// When the last of the wanted version's ready replicas became so.
     up_since: Option<Timestamp>,
@@ -36,7 +33,7 @@ impl<'a> RequestChecks<'a> {
         let up_since = versions.wanted.active().filter_map(|(_, pod)| pod.ready_since()).max();
         let mut filling_in = versions.previous.iter().filter(|it| it.traffic.is_none()).flat_map(|it| it.active());
         let is_mixed = filling_in.any(|(meta, pod)| ctx.serves(meta, pod));
-        Some(Self { annotation, version: ctx.template.digest, versions, up_since, is_mixed })
+        Some(Self { annotation, versions, up_since, is_mixed })
     }
 
     pub(super) fn mistake(&self) -> Option<Text> {
@@ -47,89 +44,106 @@ impl<'a> RequestChecks<'a> {
     pub(super) fn all(
         &self,
         checks: &mut HostChecks<'_>,
-        routes: &[&EndpointCandidate],
+        routes: &[EndpointCandidate],
         hosts: &[Text],
     ) -> Vec<HostCheck> {
-        let unnamed = routes.first().and_then(|route| route.host()).filter(|_| hosts.is_empty());
-        let not_made = |outcome, why: &str| {
-            let each = hosts
-                .iter()
-                .chain(&unnamed)
-                .cloned()
-                .chain((hosts.is_empty() && unnamed.is_none()).then(Text::default));
-            Vec::from_iter(each.map(|host| hosts::check(CheckSubject::Request, &host, outcome, why)))
-        };
-        let annotation = match &self.annotation {
-            Err(why) => return not_made(CheckOutcome::Skipped, why),
-            _ if !checks.answers.connects() => return not_made(CheckOutcome::Skipped, "no request is made"),
-            _ if !checks.ctx.snapshot.settings.allow_checks => {
-                return not_made(CheckOutcome::Skipped, "no request is made: the collector lacks --allow-checks");
-            }
-            _ if self.versions.on_demand => {
-                return not_made(
-                    CheckOutcome::Skipped,
-                    "no request is made: it would keep the workload from scaling to zero",
-                );
-            }
-            _ if self.versions.desired == Some(0) => return not_made(CheckOutcome::Skipped, "no replica is wanted"),
-            _ if hosts.is_empty() && unnamed.is_none() => {
-                return not_made(CheckOutcome::Skipped, "no Service or route leads to it");
-            }
+        let unnamed =
+            [routes.iter().find(|route| !route.secondary).and_then(EndpointCandidate::host).unwrap_or_default()];
+        let hosts = if hosts.is_empty() { &unnamed } else { hosts };
+        let annotation = match self.usable_annotation(checks, hosts) {
             Ok(annotation) => annotation,
+            Err(why) => {
+                return hosts
+                    .iter()
+                    .map(|host| hosts::check(CheckSubject::Request, host, CheckOutcome::Skipped, why))
+                    .collect();
+            }
         };
-        hosts.iter().chain(&unnamed).map(|host| self.check(checks, annotation, routes, host)).collect()
+        let plan = |host| plan(checks.ctx, annotation, routes, (host, hosts));
+        let plans = Vec::from_iter(hosts.iter().map(plan));
+        let made = Vec::from_iter(hosts.iter().zip(plans).map(|(host, plan)| match plan {
+            Ok((route, request)) => self.check(checks, host, route, request),
+            Err(why) => {
+                let detail = format!("no request is made to host {host}: {why}");
+                (hosts::check(CheckSubject::Request, host, CheckOutcome::Skipped, detail), None)
+            }
+        }));
+        // A host that redirects to another of the workload's does as well as that one.
+        let resolved = |(own, redirect): &(HostCheck, Option<Text>)| match made
+            .iter()
+            .find(|(other, _)| Some(&other.host) == redirect.as_ref())
+        {
+            Some((other, None)) => HostCheck { host: own.host.clone(), request: own.request, ..other.clone() },
+            _ => own.clone(),
+        };
+        made.iter().map(resolved).collect()
     }
 
+    /// The error says why no request is made to any host.
+    fn usable_annotation(&self, checks: &HostChecks<'_>, hosts: &[Text]) -> Result<&CheckAnnotation, &str> {
+        let annotation = self.annotation.as_ref().map_err(String::as_str)?;
+        let obstacles = [
+            (!checks.answers.connects(), "no request is made"),
+            (!checks.ctx.snapshot.settings.allow_checks, "no request is made: the collector lacks --allow-checks"),
+            (self.versions.on_demand, "no request is made: it would keep the workload from scaling to zero"),
+            (self.versions.desired == Some(0), "no replica is wanted"),
+            (hosts.iter().all(Text::is_empty), "no Service or route leads to it"),
+        ];
+        obstacles.into_iter().find(|(applies, _)| *applies).map_or(Ok(annotation), |(_, why)| Err(why))
+    }
+
+    /// The check, and the other host of the workload that this one redirects to.
     fn check(
         &self,
         checks: &mut HostChecks<'_>,
-        annotation: &CheckAnnotation,
-        routes: &[&EndpointCandidate],
         host: &Text,
-    ) -> HostCheck {
+        route: &EndpointCandidate,
+        request: PlannedRequest,
+    ) -> (HostCheck, Option<Text>) {
         let ctx = checks.ctx;
-        let with = |outcome, detail: String| hosts::check(CheckSubject::Request, host, outcome, detail);
-        let (route, request) = match self.plan(ctx, annotation, routes, host) {
-            Ok(planned) => planned,
-            Err(why) => return with(CheckOutcome::Skipped, format!("no request is made to host {host}: {why}")),
+        let (whole_url, expected) = (request.url.to_string(), request.expected.to_string());
+        let url = whole_url.split('?').next().unwrap_or_default();
+        let identity = Some(ctx.reported_digest(Digest::of_pair(&whole_url, &expected)));
+        let with = |outcome, detail: String| HostCheck {
+            request: identity,
+            ..hosts::check(CheckSubject::Request, host, outcome, detail)
         };
-        let url = request.url.to_string();
-        let url = url.split('?').next().unwrap_or_default();
         let since = route.since.max(self.up_since);
         if !checks.may_connect(route) {
-            return with(
-                CheckOutcome::Deferred,
-                format!("{url} is not requested while nothing serves through its route"),
+            return (
+                with(CheckOutcome::Deferred, format!("{url} is not requested while nothing serves through its route")),
+                None,
             );
         }
         if self.is_mixed && !checks.is_overdue(self.up_since) {
             let detail = format!("waiting for the previous version to stop, to check {url}");
-            return checks.awaited(with(CheckOutcome::Deferred, detail), since, Reason::AWAITING_ANSWER);
+            return (checks.awaited(with(CheckOutcome::Deferred, detail), since, Reason::AWAITING_ANSWER), None);
         }
         let reply = checks.answers.reply(&request);
-        let expected = request.expected.to_string();
         checks.wanted.requests.push(request);
-        let failed = |message, definite| {
-            hosts::failed(CheckSubject::Request, host, Problem::new(Reason::NOT_ANSWERING, message, definite))
+        let failed = |reason, when: &str, failure: Failure| {
+            let is_the_workloads = matches!(failure, Failure::Status(status) if !PROXY_STATUSES.contains(&status));
+            let message = format!("{url}{when} {}", in_words(failure, &expected));
+            let problem = Problem::new(reason, message, is_the_workloads || self.has_proxy_had_time(ctx, route));
+            HostCheck { problem: Some(problem.into()), ..with(CheckOutcome::Failed, String::new()) }
         };
-        match reply {
+        let check = match reply {
             Some(Reply::Expected(status)) => with(CheckOutcome::Passed, format!("{url} answers {status}")),
-            Some(Reply::Unexpected(status)) => {
-                let redirect = if (300..400).contains(&status) { " with a redirect that is not followed" } else { "" };
-                let is_definite = !PROXY_STATUSES.contains(&status) || self.has_proxy_had_time(ctx, route);
-                failed(format!("{url} answers with status {status}{redirect}, and {expected} is expected"), is_definite)
+            Some(Reply::Redirected(other)) => {
+                let detail = format!("{url} redirects to host {other}, which redirects again");
+                return (with(CheckOutcome::Unreached, detail), Some(other));
             }
-            Some(Reply::Timeout(limit)) => failed(
-                format!("{url} does not answer within {} seconds", limit.as_secs()),
-                self.has_proxy_had_time(ctx, route),
-            ),
+            Some(Reply::Failed(failure)) => failed(Reason::NOT_ANSWERING, "", failure),
+            Some(Reply::Intermittent(failure)) => failed(Reason::SOME_REQUESTS_FAIL, " often", failure),
             Some(Reply::Unreached(why)) => with(CheckOutcome::Unreached, format!("{url} could not be checked: {why}")),
             Some(Reply::Refused(why)) => with(CheckOutcome::Skipped, format!("{url} is not requested: {why}")),
-            None => {
-                let pending = with(CheckOutcome::Pending, format!("{url} has yet to be checked"));
-                checks.awaited(pending, since, Reason::AWAITING_ANSWER)
-            }
-        }
+            None => checks.awaited(
+                with(CheckOutcome::Pending, format!("{url} has yet to be checked")),
+                since,
+                Reason::AWAITING_ANSWER,
+            ),
+        };
+        (check, None)
     }
 
     /// A load balancer may take the whole wait for a new route or a new workload.
@@ -141,78 +155,17 @@ impl<'a> RequestChecks<'a> {
         ];
         ends.into_iter().flatten().max().is_none_or(|end| ctx.has_passed(end))
     }
-
-    /// The path is taken as it is if a route takes it. Otherwise it is put below a route's own path.
-    fn plan<'r>(
-        &self,
-        ctx: &WorkloadContext<'_>,
-        CheckAnnotation { path, expected }: &CheckAnnotation,
-        routes: &[&'r EndpointCandidate],
-        host: &Text,
-    ) -> Result<(&'r EndpointCandidate, PlannedRequest), &'static str> {
-        let bare_path = path.split('?').next().unwrap_or_default();
-        let to_host = Vec::from_iter(routes.iter().copied().filter(|route| route.host().as_ref() == Some(host)));
-        let each = to_host.iter().flat_map(|route| route.access.paths.iter().map(move |own| (*route, own)));
-        let usable = each.filter(|(_, own)| own.takes(bare_path) || !own.is_exact);
-        let best = usable
-            .min_by_key(|(_, own)| (!own.takes(bare_path), own.takes(bare_path).then(|| usize::MAX - own.path.len())));
-        let (route, own) = best.ok_or("its route takes no plain GET for that path")?;
-        let destination = route.access.destination.clone().ok_or("it has no address that is known to be its own")?;
-        if destination == Destination::Host && !urls::is_public_name(host, ctx.snapshot.settings) {
-            return Err("it is no name outside the cluster");
-        }
-        let prefix = if own.takes(bare_path) { "" } else { own.path.trim_end_matches('/') };
-        let origin = route.uri().ok_or("its route has no URL")?;
-        let scheme = match origin.scheme_str() {
-            Some("https") => "https",
-            Some("http" | "tcp") => "http",
-            _ => return Err("its port does not take HTTP"),
-        };
-        let authority = origin.authority().map_or("", |it| it.as_str());
-        let request = PlannedRequest {
-            url: format!("{scheme}://{authority}{prefix}{path}").parse().map_err(|_| "its route has no URL")?,
-            foreign: foreign_paths(ctx, &to_host, route, own, host),
-            destination,
-            expected: expected.clone(),
-            own: own.clone(),
-            version: self.version,
-        };
-        if request.owns(request.url.path()) {
-            Ok((route, request))
-        } else {
-            Err("another workload's route takes that path")
-        }
-    }
 }
 
-/// The paths of a host at which another workload's rule wins over this one: a longer or an exact one, or one that is
-/// the same in an older route of another namespace.
-fn foreign_paths(
-    ctx: &WorkloadContext<'_>,
-    to_host: &[&EndpointCandidate],
-    route: &EndpointCandidate,
-    own: &PathMatch,
-    host: &Text,
-) -> Vec<PathMatch> {
-    let rules = ctx.index.referring_to(&ObjectRef::of_host(host)).flat_map(MatchedRule::all_of);
-    let is_own = |it: &MatchedRule<'_>| to_host.iter().any(|own| own.access.service.as_ref() == Some(&it.service()));
-    let others =
-        rules.filter(|it| it.rule.host.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(host)) && !is_own(it));
-    let specificity = |it: &PathMatch| (it.is_exact, it.path.trim_end_matches('/').len());
-    let mut paths = Vec::from_iter(others.flat_map(|it| {
-        let wins_a_tie =
-            it.object.meta.namespace != ctx.object.meta.namespace && it.object.meta.created <= route.created;
-        let wins = move |other: &&PathMatch| {
-            specificity(other) > specificity(own) || (specificity(other) == specificity(own) && wins_a_tie)
-        };
-        it.rule
-            .matches
-            .iter()
-            .filter(wins)
-            .filter(|other| own.takes(&format!("{}/", other.path)) || *other == own)
-            .cloned()
-    }));
-    paths.sort();
-    paths.dedup();
-    paths
+fn in_words(failure: Failure, expected: &str) -> String {
+    match failure {
+        Failure::Status(status @ 300..400) => {
+            format!("answers with status {status} and a redirect that is not followed, and {expected} is expected")
+        }
+        Failure::Status(status) => format!("answers with status {status}, and {expected} is expected"),
+        Failure::Timeout(limit) => format!("does not answer within {} seconds", limit.as_secs()),
+        Failure::Uncertified => {
+            "redirects to HTTPS, where its certificate has expired or is not for the host".to_owned()
+        }
+    }
 }

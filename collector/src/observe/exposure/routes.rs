@@ -7,7 +7,7 @@ use super::gateways::Attachment;
 use super::rule::MatchedRule;
 use super::services::{BackingService, load_balancer_failure};
 use super::{gateways, urls};
-use crate::checks::Destination;
+use crate::checks::{Destination, TlsHost};
 use crate::context::WorkloadContext;
 use crate::objects::{Admission, Body, ObjectRef, ROUTES, SECRETS, SERVICES, SelectorMatch, Service, TargetPorts};
 
@@ -121,8 +121,13 @@ impl MatchedRule<'_> {
         let is_named = rule.host.is_some() || attachment.is_some_and(Attachment::names_a_host);
         let address = attachment.map_or(route.address.as_ref(), Attachment::address).filter(|it| !it.is_empty());
         let own_secret = rule.secret.iter().map(|name| ObjectRef::new(&SECRETS, &object.meta.namespace, name));
+        let (is_secure, _, port) = attachment.map_or((rule.secure, None, None), Attachment::origin);
+        let wildcard = rule.wildcard.clone().or_else(|| attachment?.wildcard()).filter(|_| is_secure && !is_named);
         Access {
             is_named,
+            wildcard: wildcard.map(|host| TlsHost { host, port: port.unwrap_or(443) }),
+            is_port_unknown: route.is_port_unknown,
+            is_shared: false,
             secrets: attachment.map_or_else(|| own_secret.collect(), Attachment::secrets),
             destination: address.cloned().map(Destination::Route).or(is_named.then_some(Destination::Host)),
             paths: if attachment.is_none_or(Attachment::takes_a_check) { rule.matches.clone() } else { Box::default() },

@@ -52,6 +52,10 @@ pub(super) fn candidates(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, s
         let listable_since = listable_since.filter(|_| by_selector == SelectorMatch::Yes);
         let listable_since = listable_since.and(listable_since.max(service.changed));
         let ready_slices = seen.then(|| slices().filter(has_ready_pod).collect());
+        let has_own_port = |slice: &&EndpointSlice| ports.iter().any(|port| slice.ports.contains(&port.name));
+        let is_foreign = |(pod, ready): &(Text, bool)| *ready && !pods.contains(pod) && is_of_another(ctx, pod);
+        let is_shared =
+            ctx.workload.check.is_some() && slices().filter(has_own_port).flat_map(|it| &it.pods).any(is_foreign);
         let backing = BackingService { ctx, object, service, ports, pods_match_template, listable_since, ready_slices };
 
         let first = candidates.len();
@@ -60,6 +64,7 @@ pub(super) fn candidates(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, s
         candidates.extend(routes::to(&backing));
         for candidate in &mut candidates[first..] {
             candidate.secondary = ctx.workload.service.is_some() && !named;
+            candidate.access.is_shared = is_shared;
             candidate.service_rank = (service.is_headless(), object.meta.name != ctx.object.meta.name);
         }
     }

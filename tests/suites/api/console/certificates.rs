@@ -21,6 +21,9 @@ async fn a_certificate_is_shown_as_it_nears_its_end_and_then_expires() {
     browser.await_text(".steps li.is-degraded", "Certificate valid not for long");
     browser.await_texts("[aria-label=Certificates] .state-label", &["expiring"]);
     browser.audit("certificate");
+    browser.click("nav >> text=Fleet");
+    browser.await_text(".attention .cause.is-degraded", "Certificate expiring");
+    browser.click(".attention .cause .item");
 
     oslo.report(vec![certified("shop/web", "web.test", now, -2)]).await;
     browser.await_text(".detail .verdict", "The certificate of host web.test has expired");

@@ -163,6 +163,11 @@ fn a_workload_that_served_goes_down_and_comes_back_and_a_bad_version_fails_the_g
 
     lab.cluster.apply(&server("web", "v3", "200"));
     user.run("wait shop/web --image localhost/app:v3 --timeout 140s");
+    // An edit that makes no new version must prove itself too.
+    for (check, code) in [("/nowhere", Some(1)), ("/cgi-bin/health", Some(0))] {
+        lab.cluster.kubectl(&format!("annotate --overwrite deployment web adsum/check={check}"));
+        assert_eq!(user.try_run("wait shop/web --current --timeout 140s").0, code, "{check}");
+    }
     traefik.process.kill();
     let unknown = "Certified=Unknown Answering=Unknown";
     let status = eventually(|| lab.status("web"), |status| conditions(status).contains(unknown));
