@@ -6,7 +6,8 @@ use adsum_model::{Kind, Text, WorkloadKey};
 
 use super::Index;
 use crate::objects::{
-    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, Object, ObjectRef, PODS, ROUTES, SECRETS, SelectorMatch, Service, covers,
+    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, Object, ObjectRef, PODS, ROUTES, Route, SECRETS, SelectorMatch, Service,
+    covers,
 };
 
 /// The longest chain leads from a pod's Event to a Knative Service. The limit also stops owner references that form a
@@ -37,10 +38,11 @@ impl Index {
                 services.for_each(|service| self.touch_pods_lacking_a_port(service, &mut touched));
             }
             // A route to a Service that is missing concerns the workloads with the name of either.
-            Body::Route(_) => {
+            Body::Route(route) => {
                 for object_ref in object.meta.refers_to.iter().chain([&object.object_ref()]) {
                     touched.extend(self.workloads_named_like(object_ref));
                 }
+                self.touch_each(self.routes_around(object, route), &mut touched);
             }
             Body::Service(_) => {
                 let routes = self.referring_to(&object.object_ref()).filter(|it| matches!(it.body, Body::Route(_)));
@@ -99,6 +101,13 @@ impl Index {
         let named = object.meta.refers_to.iter().filter(|_| !has_pods).filter_map(|it| self.at(it));
         let owner = self.owner_of(object).or_else(|| self.deleted_jobs.job(&object.meta.owner.as_ref()?.uid));
         owner.into_iter().chain(named).for_each(|above| self.touch_upward(above, steps_left, touched));
+    }
+
+    /// The other routes that it may take a path from, and with it the answer to their workloads' checks.
+    fn routes_around(&self, object: &Object, route: &Route) -> impl Iterator<Item = &Object> {
+        let hosts = object.meta.refers_to.iter().filter(|it| it.resource == *HOSTS);
+        let others = hosts.flat_map(|host| self.referring_to(host)).filter(|it| it.meta.uid != object.meta.uid);
+        others.filter(|other| matches!(&other.body, Body::Route(other) if other.encloses_a_path_of(route)))
     }
 
     /// Starts from a Certificate, or from a request, an order or a challenge of one.

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_collector::Settings;
 use adsum_collector::checks::{Network, ResponseHead, TcpConnector};
@@ -13,7 +14,7 @@ use crate::harness::Harness;
 use crate::network::{DAY, ScriptedNetwork, certificate, status};
 use crate::requests::checked;
 use crate::routes::{http_route, ingress, served};
-use crate::written::{custom, object, play_with, time, with};
+use crate::written::{custom, gone, object, play_with, time, with};
 
 /// The connections that these objects lead to, where every host resolves to `address`.
 async fn reached(address: &str, objects: Vec<Value>) -> Vec<String> {
@@ -125,6 +126,18 @@ async fn a_request_stays_within_the_workloads_own_part_of_a_host() {
         json!({"metadata": {"namespace": "bank", "creationTimestamp": time(-60)}}),
     );
     assert_eq!(reached("203.0.113.1", [checked("/healthz"), vec![older]].concat()).await, [""; 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn requests_stop_while_another_workloads_route_takes_their_path() {
+    let network = ScriptedNetwork::new();
+    network.answer(|_| status(200));
+    let admin = at_path(ingress("admin", "web.test", 80, true), "/admin", "admin");
+    let mut harness = network.play(&[(0, checked("/admin/up")), (400, vec![admin.clone()]), (600, vec![gone(&admin)])]);
+    assert_eq!(harness.until(399).await.condition("web", "Answering"), "True HostAnswers");
+    assert_eq!(harness.until(599).await.condition("web", "Answering"), "Unknown NotSeen");
+    assert_eq!(network.connections_within(Duration::from_secs(190)), 0);
+    assert_eq!(harness.until(620).await.condition("web", "Answering"), "True HostAnswers");
 }
 
 #[tokio::test(start_paused = true)]

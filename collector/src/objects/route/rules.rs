@@ -72,6 +72,10 @@ impl PathMatch {
         (path == written || written == "/").then_some(Self { path, is_exact: true })
     }
 
+    pub(crate) fn encloses(&self, other: &Self) -> bool {
+        self == other || self.takes(&format!("{}/", other.path))
+    }
+
     pub(crate) fn takes(&self, path: &str) -> bool {
         match self.is_exact {
             true => path == self.path || (path == "/" && self.path.is_empty()),
@@ -125,6 +129,13 @@ impl Route {
             metadata.refer_to(parent.resource(), parent.namespace.clone(), parent.name.clone());
         }
         route
+    }
+
+    pub(crate) fn encloses_a_path_of(&self, other: &Self) -> bool {
+        let encloses = |own: &RouteRule, theirs: &RouteRule| {
+            own.host == theirs.host && own.matches.iter().any(|own| theirs.matches.iter().any(|it| own.encloses(it)))
+        };
+        self.rules.iter().any(|own| other.rules.iter().any(|theirs| encloses(own, theirs)))
     }
 
     pub(crate) fn parents(&self) -> &[(ParentRef, ParentStatus)] {

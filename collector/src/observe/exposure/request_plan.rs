@@ -78,7 +78,7 @@ fn foreign_paths(
     let paths = others.flat_map(|it| {
         let wins_a_tie = it.object.meta.created <= route.created;
         let wins = move |other: &&PathMatch| (specificity(other), wins_a_tie) > (specificity(own), false);
-        it.rule.matches.iter().filter(wins).filter(|other| own.takes(&format!("{}/", other.path)) || *other == own)
+        it.rule.matches.iter().filter(wins).filter(|other| own.encloses(other))
     });
     BTreeSet::from_iter(paths).into_iter().cloned().collect()
 }
