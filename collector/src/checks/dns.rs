@@ -30,7 +30,7 @@ impl Check for DnsCheck {
         confirmations: 1,
         intervals: 4,
         retry_delay: Duration::from_secs(5),
-        spacing: Duration::from_millis(100),
+        spacing: Duration::from_millis(200),
     };
 
     async fn run(&self, host: &Text, _: &ClusterCache) -> (Outcome, Dns) {

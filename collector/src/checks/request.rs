@@ -166,7 +166,7 @@ impl Check for RequestCheck {
         confirmations: 3,
         intervals: 2,
         retry_delay: Duration::from_secs(10),
-        spacing: Duration::from_millis(100),
+        spacing: Duration::from_millis(125),
     };
 
     fn intermittent(failure: &Reply) -> Option<Reply> {

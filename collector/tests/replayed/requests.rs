@@ -157,7 +157,7 @@ async fn many_hosts_are_checked_at_a_bounded_rate_and_delay_neither_a_crash_nor_
     assert_eq!(harness.until(25).await.condition("web", "Answering"), "True HostAnswers");
     network.answer(|_| status(200));
     harness.until(200).await;
-    assert!((50..=101).contains(&network.connections_within(Duration::from_secs(10))));
+    assert!((40..=81).contains(&network.connections_within(Duration::from_secs(10))));
 }
 
 #[tokio::test(start_paused = true)]
