@@ -33,7 +33,7 @@ pub(crate) async fn run(Arguments { workload, limit, output: format, selection }
     if answer.items.is_empty() {
         let of = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
         output::note(format!(
-            "No host{of} is reached over TLS{}.{}",
+            "No certificate{of} is known{}.{}",
             filter_text(&filter),
             did_you_mean(&answer.suggestions)
         ));

@@ -60,7 +60,7 @@ pub trait Connector: Debug + Send + Sync {
     fn get<'a>(&'a self, address: SocketAddr, url: &'a Uri) -> BoxFuture<'a, Result<ResponseHead, ConnectError>>;
 }
 
-/// Takes any certificate. A check sends nothing secret, and judges the certificate itself, so that a private CA is no fault.
+/// A check sends nothing secret, and judges the certificate itself, so that a private CA is no fault.
 #[derive(Debug)]
 struct AnyCertificate(Vec<SignatureScheme>);
 

@@ -17,7 +17,7 @@ use crate::watch::ClusterCache;
 
 /// Something that finds the addresses of a host name.
 pub trait Resolver: Debug + Send + Sync {
-    /// At least one address, or else [`Dns::Missing`] or [`Dns::NoAnswer`], under a deadline of the implementation's own.
+    /// At least one address, or else [`Dns::Missing`] or [`Dns::NoAnswer`], under a deadline of its own.
     fn look_up<'a>(&'a self, host: &'a str) -> BoxFuture<'a, Result<Vec<IpAddr>, Dns>>;
 }
 

@@ -60,12 +60,12 @@ rbac:
   # get the namespace kube-system, whose UID tells a rebuilt cluster from an emptied one.
   nodesAndIdentity: false
   # Grant list and watch on the kinds in this chart's operators.yaml, on the objects of Argo CD, Flux, KEDA and
-  # cert-manager, and on routes other than Ingresses and HTTPRoutes. Turn it off if you do not hold those rights yourself,
-  # or if such resources hold passwords or keys. `kinds` still grants those that it names.
+  # cert-manager, and on routes other than Ingresses and HTTPRoutes. Turn it off if you do not hold those rights
+  # yourself, or if such resources hold passwords or keys. `kinds` still grants those that it names.
   operators: true
 
 clusterDomain: cluster.local
-# Whether routes, host names and certificates count towards a workload's state. If not, the collector connects to no host.
+# Whether routes, host names and certificates count towards a workload's state. If not, no host is contacted.
 endpointChecks: true
 # Make the requests that workloads ask for with the annotation adsum/check.
 allowChecks: false

@@ -24,7 +24,8 @@ pub struct Why {
     /// Its locations, by state.
     #[schema(value_type = BTreeMap<String, u32>)]
     pub states: BTreeMap<StateOrMissing, u32>,
-    /// Each cause of a state other than `ready`, a lack of replicas or an expiring certificate: trouble first, and then the most common.
+    /// Each cause of a state other than `ready`, a lack of replicas or an expiring certificate: trouble first, and
+    /// then the most common.
     pub causes: Vec<Cause>,
     /// What the locations or replicas that fail have, and those that work lack. It is empty if chance would explain it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

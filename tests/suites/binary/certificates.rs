@@ -60,7 +60,7 @@ fn inspect_judges_a_saved_certificate_as_of_a_time_and_contacts_nothing() {
 #[test]
 fn the_list_has_the_first_to_expire_first() {
     let server = AggregatorProcess::start("");
-    assert_mentions(&server.user.try_run("certificates").2, &["No host is reached over TLS"]);
+    assert_mentions(&server.user.try_run("certificates").2, &["No certificate is known"]);
     let now = SystemTime::now().into();
     let _oslo = server.live_collector_with("oslo", move || {
         vec![certified("shop/web", "a.test", now, 60), certified("shop/api", "b.test", now, 4)]
