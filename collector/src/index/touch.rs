@@ -6,8 +6,8 @@ use adsum_model::{Kind, Text, WorkloadKey};
 
 use super::Index;
 use crate::objects::{
-    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, Object, ObjectRef, PODS, ROUTES, Route, SECRETS, SelectorMatch, Service,
-    covers,
+    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, MissingBackend, Object, ObjectRef, PODS, ROUTES, Route, SECRETS,
+    SelectorMatch, Service, VIRTUAL_SERVICES, covers,
 };
 
 /// The longest chain leads from a pod's Event to a Knative Service. The limit also stops owner references that form a
@@ -25,6 +25,9 @@ impl Index {
                 self.touch_each(self.all(&PODS, None).filter(on_it), &mut touched);
             }
             Body::Gateway(_) => self.touch_each(self.referring_to(&object.object_ref()), &mut touched),
+            Body::DestinationRule(rule) if rule.is_for_a_wildcard() => {
+                self.touch_each(self.all(&VIRTUAL_SERVICES, None), &mut touched);
+            }
             Body::Certificate(_) | Body::Issuance(_) => self.touch_users_of_certificate(object, &mut touched),
             // Claims are not indexed, so a claim's Event touches the pods that name the claim.
             Body::Event(_) => {
@@ -46,7 +49,12 @@ impl Index {
             }
             Body::Service(_) => {
                 let routes = self.referring_to(&object.object_ref()).filter(|it| matches!(it.body, Body::Route(_)));
-                routes.for_each(|route| touched.extend(self.workloads_named_like(&route.object_ref())));
+                for route in routes {
+                    touched.extend(self.workloads_named_like(&route.object_ref()));
+                    if matches!(&route.body, Body::Route(it) if it.missing_backend != MissingBackend::NeedsNoCheck) {
+                        self.touch_upward(route, MAX_CHAIN, &mut touched);
+                    }
+                }
             }
             // A Rollout that takes its template from this workload.
             Body::Workload(workload) => {

@@ -7,11 +7,11 @@ use super::object::{Body, Object, ObjectMeta};
 use super::ownership::Ownership;
 use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
-    AUTOSCALERS, CERTIFICATE_REQUESTS, CERTIFICATES, CHALLENGES, CONTROLLER_REVISIONS, ENDPOINT_SLICES, EVENTS,
-    GATEWAYS, GRPC_ROUTES, HTTP_ROUTES, INGRESS_ROUTES, INGRESSES, ISTIO_GATEWAYS, JOBS, NODES, OPENSHIFT_ROUTES,
-    ORDERS, PODS, REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES, VIRTUAL_SERVICES,
+    AUTOSCALERS, CERTIFICATE_REQUESTS, CERTIFICATES, CHALLENGES, CONTROLLER_REVISIONS, DESTINATION_RULES,
+    ENDPOINT_SLICES, EVENTS, GATEWAYS, GRPC_ROUTES, HTTP_ROUTES, INGRESS_ROUTES, INGRESSES, ISTIO_GATEWAYS, JOBS,
+    NODES, OPENSHIFT_ROUTES, ORDERS, PODS, REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES, VIRTUAL_SERVICES,
 };
-use super::route::{gateway, http_route, ingress, istio, openshift, traefik};
+use super::route::{destination_rule, gateway, http_route, ingress, istio, openshift, traefik};
 use super::{autoscaler, certificate, event, gitops, job, node, pod, revision, scaler, service};
 
 type ReadFn = dyn Fn(&str) -> ReadResult<Body> + Send + Sync;
@@ -56,6 +56,9 @@ impl ResourceCatalog {
             ResourceReader::new(&GRPC_ROUTES, http_route::read_grpc, |it| it.map_or(Body::Irrelevant, Body::Route)),
             ResourceReader::new(&VIRTUAL_SERVICES, istio::read, |it| it.map_or(Body::Irrelevant, Body::Route)),
             ResourceReader::new(&ISTIO_GATEWAYS, istio::read_gateway, |gateway| Body::Gateway(gateway.into())),
+            ResourceReader::new(&DESTINATION_RULES, destination_rule::read, |it| {
+                it.map_or(Body::Irrelevant, Body::DestinationRule)
+            }),
             ResourceReader::new(&INGRESS_ROUTES, traefik::read, |route| Body::Route(route.into())),
             ResourceReader::new(&OPENSHIFT_ROUTES, openshift::read, |route| Body::Route(route.into())),
             ResourceReader::new(&CERTIFICATES, certificate::read, |it| Body::Certificate(it.into())),

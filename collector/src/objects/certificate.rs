@@ -88,7 +88,7 @@ pub(super) fn read(json: &str) -> ReadResult<ManagedCertificate> {
     let refused = unready.filter(|it| ["ConfigError", "Failed"].contains(&&*it.reason));
     let failure = status.conditions.with_status("Issuing", "False").filter(|_| status.last_failure_time.is_some());
     let failure = failure.or(status.conditions.with_status("Issuing", "False").filter(|it| it.reason == "Failed"));
-    let under_way = issuing.or(unready);
+    let under_way = issuing.or(unready.filter(|_| expired.is_none()));
     let certificate = ManagedCertificate {
         names,
         issuer: scrub(&spec.issuer_ref.name.unwrap_or_default()),

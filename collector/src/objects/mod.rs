@@ -53,13 +53,16 @@ pub(crate) use self::quoted::{Explanation, ProgramOutput, Quoted};
 pub(crate) use self::raw::{Condition, List, Named, RawObject, ReadResult, TypedRef, nullable, parse};
 pub(crate) use self::redactor::{Redactor, Strictness};
 pub(crate) use self::resource::{
-    CERTIFICATES, CLAIMS, ENDPOINT_SLICES, EVENTS, HOSTS, JOBS, NODES, ObjectRef, PODS, REPLICA_SETS, ROUTES, Resource,
-    ResourceSpec, SCALED_OBJECTS, SECRETS, SERVICES, WatchTarget, group_of,
+    CERTIFICATES, CLAIMS, DESTINATION_RULES, ENDPOINT_SLICES, EVENTS, HOSTS, JOBS, NODES, ObjectRef, PODS,
+    REPLICA_SETS, ROUTES, Resource, ResourceSpec, SCALED_OBJECTS, SECRETS, SERVICES, VIRTUAL_SERVICES, WatchTarget,
+    group_of,
 };
 pub(crate) use self::revision::{CreateFailure, ReplicaCounts, ReplicaStatus, Revision, RevisionFailure};
+pub(crate) use self::route::destination_rule::{DestinationRule, Subset};
 pub(crate) use self::route::gateway::{Gateway, GatewayFault, Listener};
 pub(crate) use self::route::rules::{
-    Admission, ParentRef, ParentStatus, PathMatch, RefPurpose, Route, RouteRule, RuleRef, TargetPorts, Unresolved,
+    Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, RefPurpose, Route, RouteRule, RuleRef, TargetPorts,
+    Unresolved,
 };
 pub(crate) use self::scheduling::Scheduling;
 pub(crate) use self::service::{EndpointSlice, PortName, SelectorMatch, Service, ServicePort, covers};

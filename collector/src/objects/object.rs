@@ -12,6 +12,7 @@ use super::node::Node;
 use super::pod::Pod;
 use super::resource::{JOBS, ObjectRef, Resource};
 use super::revision::Revision;
+use super::route::destination_rule::DestinationRule;
 use super::route::gateway::Gateway;
 use super::route::rules::Route;
 use super::scaler::Scaler;
@@ -38,6 +39,7 @@ pub(crate) enum Body {
     EndpointSlice(EndpointSlice),
     Route(Box<Route>),
     Gateway(Box<Gateway>),
+    DestinationRule(Box<DestinationRule>),
     Certificate(Box<ManagedCertificate>),
     /// A CertificateRequest, an Order or a Challenge. It holds nothing once it has succeeded.
     Issuance(Option<Issuance>),

@@ -46,6 +46,8 @@ pub(crate) static GRPC_ROUTES: LazyLock<Resource> =
     LazyLock::new(|| discovered("gateway.networking.k8s.io", "GRPCRoute"));
 pub(crate) static VIRTUAL_SERVICES: LazyLock<Resource> =
     LazyLock::new(|| discovered("networking.istio.io", "VirtualService"));
+pub(crate) static DESTINATION_RULES: LazyLock<Resource> =
+    LazyLock::new(|| discovered("networking.istio.io", "DestinationRule"));
 pub(crate) static ISTIO_GATEWAYS: LazyLock<Resource> = LazyLock::new(|| discovered("networking.istio.io", "Gateway"));
 pub(crate) static INGRESS_ROUTES: LazyLock<Resource> = LazyLock::new(|| discovered("traefik.io", "IngressRoute"));
 pub(crate) static OPENSHIFT_ROUTES: LazyLock<Resource> = LazyLock::new(|| discovered("route.openshift.io", "Route"));

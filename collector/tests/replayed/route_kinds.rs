@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::network::{ScriptedNetwork, status};
 use crate::routes::{http_route, ingress, served, served_through};
-use crate::written::{condition, custom, time, with};
+use crate::written::{condition, custom, gone, object, time, with};
 
 /// The workload's URL, its state and reason, and the requests that its check makes.
 async fn through(routes: &[Value]) -> (Value, String, Vec<String>) {
@@ -55,6 +55,15 @@ async fn an_ingress_route_is_read_from_its_rule() {
         ("Host(`a.test`) && Path(`/only`)", "http://a.test/only", &[]),
         ("Host(`a.test`) && Header(`X-Canary`, `yes`)", "http://a.test", &[]),
         ("Host(`a.test`) && !PathPrefix(`/healthz`)", "http://a.test", &[]),
+        ("Host(`a.test`) && !(PathPrefix(`/admin`) || PathPrefix(`/metrics`))", "http://a.test", &[]),
+        (
+            "Host(`a.test`) || (Host(`b.test`) && PathPrefix(`/api`))",
+            "http://a.test",
+            &["http://a.test/healthz", "http://b.test/api/healthz"],
+        ),
+        ("Host(`a.test`) || HostRegexp(`^(b|c)[.]test$`)", "http://a.test", &["http://a.test/healthz"]),
+        ("Host(`a.test`", "http://web.shop.svc.cluster.local:80", &[]),
+        (&"(".repeat(100_000), "http://web.shop.svc.cluster.local:80", &[]),
     ] {
         check(&route(rule, "web", json!(80), json!({})), url, "ready Ready", requests).await;
     }
@@ -115,6 +124,100 @@ async fn a_virtual_service_takes_its_scheme_from_its_gateway() {
         [&routes(host, "istio/edge", "web", 80)[..], &[custom("Certificate.cert-manager.io", "shop", expired)]]
             .concat();
     served_through(json!({}), &objects).await.check("web", "failed CertificateExpired", "host web.shop.test");
+}
+
+/// A gateway for these hosts on port 80, and a VirtualService that uses it.
+fn istio(gateway_hosts: &[&str], spec: Value) -> Vec<Value> {
+    let servers = [json!({"port": {"number": 80, "protocol": "HTTP"}, "hosts": gateway_hosts})];
+    let usual = json!({"hosts": ["a.test"], "gateways": ["edge"], "http": [{"route": [to("web", None)]}]});
+    vec![
+        custom("Gateway.networking.istio.io", "edge", json!({"spec": {"servers": servers}})),
+        custom("VirtualService.networking.istio.io", "shop", json!({"spec": with(usual, spec)})),
+    ]
+}
+
+fn to(service: &str, subset: Option<&str>) -> Value {
+    json!({"destination": {"host": service, "subset": subset}, "weight": 50})
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_virtual_service_has_only_the_hosts_that_lead_through_a_gateway_to_the_workload() {
+    let (url, requested) = ("http://a.test", ["http://a.test/healthz"]);
+    let mixed = json!({"hosts": ["a.test", "web.mesh.test"], "gateways": ["edge", "mesh"]});
+    check(&istio(&["a.test"], mixed.clone()), url, "ready Ready", &requested).await;
+    check(&istio(&["b.test"], mixed), url, "failed RouteRejected", &[]).await;
+    check(&istio(&["*"], json!({"hosts": ["web.shop", "a.test"]})), url, "ready Ready", &requested).await;
+    check(&istio(&["a.test"], json!({"hosts": ["a.test", "b.test"]})), url, "degraded RouteRejected", &requested).await;
+    check(&istio(&["./a.test"], json!({})), url, "ready Ready", &requested).await;
+    check(&istio(&["bank/a.test"], json!({})), url, "failed RouteRejected", &[]).await;
+    check(&istio(&["a.test"], json!({"hosts": ["*.test"]})), url, "ready Ready", &[]).await;
+    assert_eq!(through(&istio(&["a.test"], json!({"hosts": ["*.example"]}))).await.1, "failed RouteRejected");
+
+    let hosts = ["0.test", "a.test"];
+    let http = [json!({"match": [{"authority": {"exact": "a.test"}}], "route": [to("web", None)]})];
+    check(&istio(&["*"], json!({"hosts": hosts, "http": http})), url, "ready Ready", &requested).await;
+    let tls = [json!({"match": [{"sniHosts": ["a.test"]}], "route": [to("web", None)]})];
+    assert_eq!(through(&istio(&["*"], json!({"hosts": hosts, "http": [], "tls": tls}))).await.0, url);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subset_leads_only_to_the_workloads_in_it_and_must_exist() {
+    let subsets =
+        [json!({"name": "own", "labels": {"app": "web"}}), json!({"name": "other", "labels": {"app": "canary"}})];
+    let rule =
+        custom("DestinationRule.networking.istio.io", "web", json!({"spec": {"host": "web", "subsets": subsets}}));
+    for (subsets, url, state) in [
+        (&["own"][..], "http://a.test", "ready Ready"),
+        (&["other"], "http://web.shop.svc.cluster.local:80", "ready Ready"),
+        (&["typo"], "http://a.test", "failed NoEndpoints"),
+        (&["own", "typo"], "http://a.test", "degraded NoEndpoints"),
+    ] {
+        let route = Vec::from_iter(subsets.iter().map(|subset| to("web", Some(subset))));
+        let seen = through(&[istio(&["*"], json!({"http": [{"route": route}]})), vec![rule.clone()]].concat()).await;
+        assert_eq!((seen.0, seen.1.as_str()), (json!(url), state), "{subsets:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_backend_that_goes_missing_harms_the_rule_as_its_controller_has_it() {
+    let services = [json!({"name": "web", "port": 80}), json!({"name": "canary", "port": 80})];
+    let rules = [json!({"match": "Host(`a.test`)", "services": services})];
+    let traefik = vec![custom("IngressRoute.traefik.io", "shop", json!({"spec": {"routes": rules}}))];
+    let weighted = |weight: u32| {
+        let route = [to("web", None), with(to("canary", None), json!({"weight": weight}))];
+        istio(&["*"], json!({"http": [{"route": route}]}))
+    };
+    let canary = object("Service", "canary", json!({"spec": {"selector": {"app": "canary"}, "ports": [{"port": 80}]}}));
+    for (routes, state, said) in [
+        (traefik, "failed NoEndpoints", "routes to service canary, which does not exist"),
+        (weighted(50), "degraded NoEndpoints", "routes to service canary, which does not exist"),
+        (weighted(0), "ready Ready", ""),
+    ] {
+        let first = [served(json!({})), routes, vec![canary.clone()]].concat();
+        let mut harness = ScriptedNetwork::new().play(&[(0, first), (400, vec![gone(&canary)])]);
+        harness.until(399).await.check("web", "ready Ready", "");
+        harness.until(401).await.check("web", state, said);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_certificate_counts_only_if_the_route_may_use_it() {
+    let certificate = |namespace: &str, end: i64| {
+        let status = json!({"notAfter": time(end), "conditions": [condition("Ready", "True", "Ready", "")]});
+        let spec = json!({"secretName": "tls", "dnsNames": ["a.test"]});
+        let metadata = json!({"namespace": namespace, "uid": namespace});
+        custom("Certificate.cert-manager.io", "tls", json!({"metadata": metadata, "spec": spec, "status": status}))
+    };
+    for (tls, state) in [(json!({}), "failed CertificateExpired"), (json!({"certResolver": "acme"}), "ready Ready")] {
+        let rules = [json!({"match": "Host(`a.test`)", "services": [{"name": "web", "port": 80}]})];
+        let route = custom("IngressRoute.traefik.io", "web", json!({"spec": {"routes": rules, "tls": tls}}));
+        assert_eq!(through(&[route, certificate("shop", -60)]).await.1, state);
+    }
+    let mut objects = istio(&[], json!({}));
+    objects[0]["spec"]["servers"] =
+        json!([{"port": {"number": 443, "protocol": "HTTPS"}, "hosts": ["*"], "tls": {"credentialName": "tls"}}]);
+    objects.extend([certificate("istio-system", -60), certificate("shop", 9_000_000)]);
+    assert_eq!(through(&objects).await.1, "failed CertificateExpired");
 }
 
 #[tokio::test(start_paused = true)]

@@ -34,6 +34,7 @@ fn operator_resources() -> BTreeSet<String> {
     let routes = [
         "grpcroutes.gateway.networking.k8s.io",
         "virtualservices.networking.istio.io",
+        "destinationrules.networking.istio.io",
         "gateways.networking.istio.io",
         "ingressroutes.traefik.io",
         "routes.route.openshift.io",

@@ -45,6 +45,9 @@ pub(crate) struct Listener {
     pub(crate) port: u16,
     pub(crate) protocol: Text,
     pub(super) tls: Option<ListenerTls>,
+    /// A server of Istio's may take routes from one namespace alone.
+    #[serde(skip)]
+    pub(crate) only_namespace: Option<Text>,
     /// The Secrets with its certificates.
     #[serde(skip)]
     pub(crate) secrets: Vec<ObjectRef>,

@@ -179,6 +179,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
                 secret: None,
                 namespace: backend.namespace.clone().unwrap_or_else(|| namespace.clone()),
                 service: backend.name.clone(),
+                subset: None,
                 port: backend.port.clone(),
             }));
         }

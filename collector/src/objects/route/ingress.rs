@@ -133,6 +133,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
             secret: tls.and_then(|tls| tls.secret_name.clone()),
             namespace: metadata.namespace.clone(),
             service: service.clone(),
+            subset: None,
             // AWS's controller reads this name as "see my annotations".
             port: port.filter(|port| !matches!(port, PortName::Name(name) if name == "use-annotation")).cloned(),
         })
@@ -150,7 +151,12 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let target_ports = target_ports(&metadata, &spec);
     let is_port_unknown =
         metadata.annotations.traefik_entry_points.as_ref().is_some_and(|it| !has_usual_port(it.split(',')));
-    let route =
-        Route { address, target_ports, is_port_unknown, ..Route::new(rules, Admission::ByAddress, &mut metadata) };
+    let route = Route {
+        address,
+        target_ports,
+        is_port_unknown,
+        is_certified_elsewhere: spec.tls.is_empty(),
+        ..Route::new(rules, Admission::ByAddress, &mut metadata)
+    };
     Ok((metadata, route))
 }

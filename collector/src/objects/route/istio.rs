@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::gateway::{Gateway, Listener};
-use super::rules::{Admission, ParentRef, ParentStatus, PathMatch, Route, RouteRule, plain_path};
+use super::rules::{Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, Route, RouteRule, plain_path};
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::resource::{ObjectRef, SECRETS};
-use crate::objects::service::{PortName, exact_host, wildcard_host};
+use crate::objects::service::{PortName, covers, exact_host, wildcard_host};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -32,7 +32,8 @@ struct SpecRule {
 struct Match {
     uri: Option<StringMatch>,
     gateways: List<Text>,
-    authority: Option<IgnoredAny>,
+    sni_hosts: List<Text>,
+    authority: Option<StringMatch>,
     headers: Option<IgnoredAny>,
     method: Option<IgnoredAny>,
     query_params: Option<IgnoredAny>,
@@ -57,6 +58,7 @@ struct WeightedDestination {
 #[serde(default)]
 struct Destination {
     host: String,
+    subset: Option<Text>,
     port: Option<Port>,
 }
 
@@ -72,6 +74,15 @@ impl Match {
         self.gateways.is_empty() || self.gateways.iter().any(|gateway| gateway != "mesh")
     }
 
+    fn takes_host(&self, host: &str) -> bool {
+        let is_named = |StringMatch { exact, prefix, .. }: &StringMatch| {
+            exact.as_ref().is_none_or(|it| it.split(':').next() == Some(host))
+                && prefix.as_ref().is_none_or(|it| host.starts_with(it))
+        };
+        let is_sni = self.sni_hosts.is_empty() || self.sni_hosts.iter().any(|name| covers(name, host));
+        host.starts_with('*') || (is_sni && self.authority.as_ref().is_none_or(is_named))
+    }
+
     fn written_path(&self) -> &str {
         self.uri
             .as_ref()
@@ -80,21 +91,20 @@ impl Match {
     }
 
     fn path_match(&self) -> Option<PathMatch> {
-        let is_plain = [self.authority, self.headers, self.method, self.query_params].iter().all(Option::is_none);
+        let is_plain = [self.headers, self.method, self.query_params].iter().all(Option::is_none)
+            && self.authority.as_ref().is_none_or(|it| it.regex.is_none());
         let is_prefix = self.uri.as_ref().is_none_or(|it| it.prefix.is_some() || self.written_path().ends_with(".*"));
         let path = self.written_path();
         if is_prefix { PathMatch::prefix(path) } else { PathMatch::exact(path) }.filter(|_| is_plain)
     }
 }
 
-impl Destination {
-    /// Its Service's name, and namespace if that is given. Any other host is outside the cluster.
-    fn service(&self) -> Option<(&str, Option<&str>)> {
-        match Vec::from_iter(self.host.splitn(4, '.'))[..] {
-            [name] => Some((name, None)),
-            [name, namespace, "svc", ..] => Some((name, Some(namespace))),
-            _ => None,
-        }
+/// The Service that a host means, and its namespace if that is given. Any other host is outside the cluster.
+pub(super) fn service_of(host: &str) -> Option<(&str, Option<&str>)> {
+    match Vec::from_iter(host.splitn(4, '.'))[..] {
+        [name] => Some((name, None)),
+        [name, namespace, "svc", ..] => Some((name, Some(namespace))),
+        _ => None,
     }
 }
 
@@ -114,39 +124,47 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
     if parents.is_empty() {
         return Ok((metadata, None));
     }
-    let outside = spec.hosts.iter().filter(|host| *host == "*" || (host.contains('.') && !host.contains(".svc")));
-    let hosts = Vec::from_iter(outside);
-    let mut rules = Vec::new();
-    for (number, SpecRule { matches, route }) in spec.http.iter().chain(&*spec.tls).enumerate() {
-        let any = [Match::default()];
-        let matches = Vec::from_iter(if matches.is_empty() { &any[..] } else { matches }.iter());
-        let matches = Vec::from_iter(matches.into_iter().filter(|it| it.is_for_a_gateway()));
-        let Some(path) = matches.iter().map(|it| plain_path(it.written_path())).min_by_key(Text::len) else { continue };
-        for WeightedDestination { destination, weight } in route.iter() {
-            let Some((service, namespace)) = destination.service() else { continue };
-            let takes_requests = route.len() == 1 || *weight > Some(0);
-            rules.extend(hosts.iter().map(|host| {
-                RouteRule {
-                    number,
-                    host: exact_host(host),
-                    wildcard: wildcard_host(host),
-                    path: path.clone(),
-                    matches: matches
-                        .iter()
-                        .filter(|_| takes_requests && !host.starts_with("*."))
-                        .filter_map(|it| it.path_match())
-                        .collect(),
-                    secure: false,
-                    secret: None,
-                    namespace: namespace.map_or_else(|| metadata.namespace.clone(), Text::from),
-                    service: service.into(),
-                    port: destination.port.as_ref().map(|port| PortName::Number(port.number)),
-                }
-            }));
-        }
-    }
-    let route = Route::new(rules, Admission::ByParents(parents), &mut metadata);
+    let is_a_services = |host: &str| {
+        service_of(host).is_some() || host.split_once('.').is_some_and(|(_, rest)| rest == metadata.namespace)
+    };
+    let hosts = Vec::from_iter(spec.hosts.iter().filter(|host| *host == "*" || !is_a_services(host)));
+    let all_rules = spec.http.iter().chain(&*spec.tls).enumerate();
+    let for_each_host = all_rules.flat_map(|rule| hosts.iter().map(move |host| (rule, host)));
+    let rules = for_each_host.flat_map(|((number, rule), host)| rule.for_host(number, host, &metadata.namespace));
+    let route = Route {
+        is_also_in_mesh: spec.gateways.iter().any(|gateway| gateway == "mesh"),
+        missing_backend: MissingBackend::LosesItsShare,
+        ..Route::new(rules.collect(), Admission::ByParents(parents), &mut metadata)
+    };
     Ok((metadata, Some(route.into())))
+}
+
+impl SpecRule {
+    /// One for each of its destinations, if it takes requests for the host at a gateway.
+    fn for_host(&self, number: usize, host: &str, own_namespace: &Text) -> Vec<RouteRule> {
+        let any = [Match::default()];
+        let matches = if self.matches.is_empty() { &any[..] } else { &self.matches };
+        let matches = Vec::from_iter(matches.iter().filter(|it| it.is_for_a_gateway() && it.takes_host(host)));
+        let path = matches.iter().map(|it| plain_path(it.written_path())).min_by_key(Text::len);
+        let rule = |WeightedDestination { destination, weight }: &WeightedDestination| {
+            let (service, namespace) = service_of(&destination.host)?;
+            let takes_a_check = (self.route.len() == 1 || *weight > Some(0)) && !host.starts_with("*.");
+            Some(RouteRule {
+                number,
+                host: exact_host(host),
+                wildcard: wildcard_host(host),
+                path: path.clone()?,
+                matches: matches.iter().filter(|_| takes_a_check).filter_map(|it| it.path_match()).collect(),
+                secure: false,
+                secret: None,
+                namespace: namespace.map_or_else(|| own_namespace.clone(), Text::from),
+                service: service.into(),
+                subset: destination.subset.clone(),
+                port: destination.port.as_ref().map(|port| PortName::Number(port.number)),
+            })
+        };
+        self.route.iter().filter_map(rule).collect()
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -183,6 +201,11 @@ pub(in crate::objects) fn read_gateway(json: &str) -> ReadResult<Gateway> {
         let secrets = Vec::from_iter(secret.map(|name| ObjectRef::new(&SECRETS, &Text::default(), name)));
         listeners.extend(hosts.iter().map(|host| Listener {
             hostname: host.rsplit('/').next().filter(|host| *host != "*").unwrap_or_default().into(),
+            only_namespace: match host.split_once('/') {
+                Some(("*", _)) | None => None,
+                Some((".", _)) => Some(metadata.namespace.clone()),
+                Some((namespace, _)) => Some(namespace.into()),
+            },
             // A server may name its pods' port, and Istio's own gateway has these behind the usual two.
             port: match port.number {
                 8080 => 80,

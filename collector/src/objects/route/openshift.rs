@@ -2,6 +2,7 @@
 
 use adsum_model::{Text, scrub};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::rules::{Admission, PathMatch, Route, RouteRule, TargetPorts, plain_path};
 use crate::objects::raw::{Condition, List, Named, RawObject, ReadResult, parse};
@@ -32,9 +33,11 @@ struct Port {
 }
 
 /// It may also hold a private key, which is not read.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Tls {
+    termination: Text,
+    certificate: Option<IgnoredAny>,
     external_certificate: Option<Named>,
 }
 
@@ -81,10 +84,19 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
         secret: spec.tls.as_ref().and_then(|tls| tls.external_certificate.as_ref()?.name.clone()),
         namespace: metadata.namespace.clone(),
         service: backend.name.clone(),
+        subset: None,
         port: spec.port.as_ref().map(|port| port.target_port.clone()),
     };
     let rules = std::iter::once(&spec.to).chain(&*spec.alternate_backends).map(rule).collect();
     let address = admitting.and_then(|router| exact_host(&router.router_canonical_hostname));
-    let route = Route { address, target_ports: TargetPorts::Required, ..Route::new(rules, admission, &mut metadata) };
+    let uses_the_routers =
+        |tls: &Tls| tls.termination != "passthrough" && tls.certificate.is_none() && tls.external_certificate.is_none();
+    let is_certified_elsewhere = spec.tls.as_ref().is_some_and(uses_the_routers);
+    let route = Route {
+        address,
+        is_certified_elsewhere,
+        target_ports: TargetPorts::Required,
+        ..Route::new(rules, admission, &mut metadata)
+    };
     Ok((metadata, route))
 }

@@ -17,6 +17,11 @@ pub(crate) struct Route {
     pub(crate) target_ports: TargetPorts,
     /// It is served on a port that only its controller's own settings give.
     pub(crate) is_port_unknown: bool,
+    /// Its controller has a certificate for it, which is none of cert-manager's.
+    pub(crate) is_certified_elsewhere: bool,
+    /// Istio's sidecars use it too, so some of its hosts may be meant for them alone.
+    pub(crate) is_also_in_mesh: bool,
+    pub(crate) missing_backend: MissingBackend,
     /// When the route last changed. The waits for its address and its DNS record start then.
     pub(crate) changed: Option<Timestamp>,
 }
@@ -34,6 +39,15 @@ pub(crate) enum Admission {
     Unreported,
 }
 
+/// What a rule does when one of its several Services does not exist.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum MissingBackend {
+    /// The others take its share, or the route's status tells.
+    NeedsNoCheck,
+    LosesItsShare,
+    BreaksItsRule,
+}
+
 pub(crate) struct RouteRule {
     /// The rule's index in its route.
     pub(crate) number: usize,
@@ -49,6 +63,8 @@ pub(crate) struct RouteRule {
     pub(crate) secret: Option<Text>,
     pub(crate) namespace: Text,
     pub(crate) service: Text,
+    /// The part of that Service's pods which a DestinationRule gives this name.
+    pub(crate) subset: Option<Text>,
     pub(crate) port: Option<PortName>,
 }
 
@@ -118,6 +134,9 @@ impl Route {
             references: Vec::new(),
             target_ports: TargetPorts::Refused,
             is_port_unknown: false,
+            is_certified_elsewhere: false,
+            is_also_in_mesh: false,
+            missing_backend: MissingBackend::NeedsNoCheck,
             changed,
         };
         for rule in &route.rules {

@@ -20,6 +20,7 @@ pub(super) struct Access {
     /// If it has no host but a wildcard, and has TLS: that, and its port.
     pub(super) wildcard: Option<TlsHost>,
     pub(super) is_port_unknown: bool,
+    pub(super) is_certified_elsewhere: bool,
     /// The Secrets that may hold its certificate.
     pub(super) secrets: Vec<ObjectRef>,
     /// Absent if no request may be made through it.

@@ -63,7 +63,9 @@ pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since 
         None => {
             let detail = format!("the certificate of host {name} has yet to be checked");
             let pending = hosts::check(CheckSubject::Certificate, name, CheckOutcome::Pending, detail);
-            checks.awaited(pending, *since, Reason::AWAITING_CERTIFICATE)
+            // Where cert-manager knows of a fault, even an old host is not ready before its handshake.
+            let is_doubted = it.of_cert_manager().is_some_and(|check| check.outcome == CheckOutcome::Failed);
+            checks.awaited(pending, if is_doubted { Some(ctx.now) } else { *since }, Reason::AWAITING_CERTIFICATE)
         }
     }
 }

@@ -32,11 +32,7 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
             _ => None,
         });
         let listeners = gateway.into_iter().flat_map(|(_, gateway)| &gateway.listeners);
-        // A wildcard meets a listener for one of its names, and a listener for all of them.
-        let host = |listener: &Listener| {
-            it.rule.host.as_ref().or(it.rule.wildcard.as_ref().filter(|_| listener.wildcard().is_some()))
-        };
-        let fitting = listeners.filter(|listener| listener.takes(parent, host(listener)));
+        let fitting = listeners.filter(|listener| takes(listener, parent, it));
         let best = fitting.clone().min_by_key(|listener| (!listener.is_secure(), listener.fault.is_some()));
         let attachment = |listener| Attachment { rule: it, parent, parent_status, gateway, listener };
         attachments.push(attachment(best));
@@ -49,7 +45,26 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
     if attachments.iter().any(|it| !it.lacks_listener()) {
         attachments.retain(|it| !it.parent.is_istio || !it.lacks_listener());
     }
-    attachments
+    // A host that no gateway has is meant for the sidecars, provided that the route has another for the gateways.
+    let is_for_a_gateway = |rule| {
+        let listeners = |at: &Attachment<'a>| at.gateway.map_or(&[][..], |(_, gateway)| &gateway.listeners);
+        attachments.iter().any(|at| listeners(at).iter().any(|listener| takes(listener, at.parent, rule)))
+    };
+    let is_for_sidecars = it.route.is_also_in_mesh
+        && attachments.iter().all(Attachment::lacks_listener)
+        && MatchedRule::all_of(it.object).any(is_for_a_gateway);
+    if is_for_sidecars { Vec::new() } else { attachments }
+}
+
+fn takes(listener: &Listener, parent: &ParentRef, MatchedRule { object, rule, .. }: MatchedRule<'_>) -> bool {
+    // A wildcard meets a listener for one of its names, and a listener for all of them.
+    let (host, fits_the_wildcard) = match (&rule.wildcard, listener.host()) {
+        (Some(wildcard), Some(own)) => (None, own.ends_with(wildcard.trim_start_matches('*'))),
+        (wildcard, _) => (rule.host.as_ref().or(wildcard.as_ref()), true),
+    };
+    fits_the_wildcard
+        && listener.takes(parent, host)
+        && listener.only_namespace.as_ref().is_none_or(|only| *only == object.meta.namespace)
 }
 
 impl Attachment<'_> {
@@ -111,7 +126,10 @@ impl Attachment<'_> {
                 Impact::OtherRule => candidate.partial_fault = rejected("another rule of ", &unresolved.why),
             },
             ParentStatus::Admitted if self.parent.is_istio && self.lacks_listener() => {
-                candidate.fault = rejected("", &"none of its servers has the host".into());
+                let host = self.rule.rule.host.as_ref().or(self.rule.rule.wildcard.as_ref()).map_or("*", |it| it);
+                let namespace = &self.rule.object.meta.namespace;
+                let why = format!("none of its servers takes host {host} from namespace {namespace}");
+                candidate.fault = rejected("", &why.into());
             }
             ParentStatus::Admitted | ParentStatus::Awaited(_) | ParentStatus::Unanswered => {}
         }

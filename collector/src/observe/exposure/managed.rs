@@ -46,17 +46,22 @@ pub(crate) fn other_certificates(index: &Index, hosts: &HashSet<&str>, now: Time
 
 impl<'a> Managed<'a> {
     /// By the Secrets that the route names. If it names none, by the host, within the workload's namespace.
-    pub(super) fn find(ctx: &WorkloadContext<'a>, host: &Text, Access { secrets, .. }: &Access) -> Option<Self> {
+    pub(super) fn find(ctx: &WorkloadContext<'a>, host: &Text, access: &Access) -> Option<Self> {
+        let secrets = &access.secrets;
         let wildcard = host.split_once('.').map(|(_, parent)| Text::from(format!("*.{parent}")));
-        let names = std::iter::once(host).chain(&wildcard).filter(|_| secrets.is_empty());
+        let names =
+            std::iter::once(host).chain(&wildcard).filter(|_| secrets.is_empty() && !access.is_certified_elsewhere);
         let by_name = Vec::from_iter(names.map(|name| ObjectRef::new(&HOSTS, &ctx.object.meta.namespace, name)));
         // One for another host is a mistake only where the route can mean no other.
         let is_the_only_choice = matches!(&secrets[..], [only] if !only.namespace.is_empty());
         let all = secrets.iter().chain(&by_name).flat_map(|named| ctx.index.referring_to(named));
         let found = all.filter_map(|it| Some(Self::of(ctx.index, it, it.as_certificate()?)));
         let found = found.filter(|it| is_the_only_choice || it.covers(host));
+        // Istio reads the Secret beside its gateway's pods, which are seldom in the workload's namespace.
+        let is_istios = secrets.iter().any(|secret| secret.namespace.is_empty());
         found.max_by_key(|it| {
-            (it.covers(host), it.certificate.is_ready, it.certificate.not_after, it.object.object_ref())
+            let is_nearer = is_istios && it.object.meta.namespace != ctx.object.meta.namespace;
+            (it.covers(host), is_nearer, it.certificate.is_ready, it.certificate.not_after, it.object.object_ref())
         })
     }
 

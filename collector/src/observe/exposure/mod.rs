@@ -1,5 +1,6 @@
 //! A workload's URL in this location, and whether requests to it can arrive.
 
+mod backends;
 mod candidate;
 mod certificates;
 mod gateways;

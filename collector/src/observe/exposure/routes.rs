@@ -9,14 +9,16 @@ use super::services::{BackingService, load_balancer_failure};
 use super::{gateways, urls};
 use crate::checks::{Destination, TlsHost};
 use crate::context::WorkloadContext;
-use crate::objects::{Admission, Body, ObjectRef, ROUTES, SECRETS, SERVICES, SelectorMatch, Service, TargetPorts};
+use crate::objects::{
+    Admission, Body, ObjectRef, PortName, ROUTES, SECRETS, SERVICES, SelectorMatch, Service, TargetPorts,
+};
 
 /// The endpoints that routes give to one Service.
 pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
     let ctx = backing.ctx;
     let service = &backing.object.meta.name;
     let mut candidates = Vec::new();
-    for it in MatchedRule::leading_to(ctx, &backing.object.object_ref()) {
+    for it in MatchedRule::leading_to(ctx, &backing.object.object_ref()).filter(|it| !it.passes_by(ctx)) {
         let found = it.port_in(backing.service);
         let port = found.ok().flatten().map(|(port, _)| port);
         if port.is_some_and(|port| !backing.ports.iter().any(|own| std::ptr::eq(*own, port))) {
@@ -29,9 +31,13 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
             candidate.created = it.object.meta.created;
             candidate.access = it.access(attachment);
             candidate.access.destination = backing.if_own(candidate.access.destination.take());
+            it.add_missing_backend(ctx, &mut candidate);
             match found {
                 Err(port) => {
-                    let message = format!("{via} routes to port {port}, which service {service} lacks");
+                    let is_target =
+                        it.route.target_ports == TargetPorts::Required && matches!(port, PortName::Number(_));
+                    let noun = if is_target { "target port" } else { "port" };
+                    let message = format!("{via} routes to {noun} {port}, which service {service} lacks");
                     candidate.fault = Some(Problem::new(Reason::PORT_MISSING, message, true));
                 }
                 Ok(Some((_, true))) if it.route.target_ports == TargetPorts::Unknown => {
@@ -127,6 +133,7 @@ impl MatchedRule<'_> {
             is_named,
             wildcard: wildcard.map(|host| TlsHost { host, port: port.unwrap_or(443) }),
             is_port_unknown: route.is_port_unknown,
+            is_certified_elsewhere: route.is_certified_elsewhere,
             is_shared: false,
             secrets: attachment.map_or_else(|| own_secret.collect(), Attachment::secrets),
             destination: address.cloned().map(Destination::Route).or(is_named.then_some(Destination::Host)),

@@ -18,7 +18,7 @@
 - {apiGroups: [cert-manager.io], resources: [certificates, certificaterequests], verbs: [list, watch]}
 - {apiGroups: [acme.cert-manager.io], resources: [orders, challenges], verbs: [list, watch]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [grpcroutes], verbs: [list, watch]}
-- {apiGroups: [networking.istio.io], resources: [virtualservices, gateways], verbs: [list, watch]}
+- {apiGroups: [networking.istio.io], resources: [virtualservices, destinationrules, gateways], verbs: [list, watch]}
 - {apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list, watch]}
 - {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}
 {{- range $kind, $resource := .Files.Get "operators.yaml" | fromYaml }}

@@ -235,6 +235,10 @@ fn of_ingress_routes(ca: &Authority) -> Vec<Situation> {
             vec![ingress_route(name, 80, true), secret(name, ca.issue(host, CURRENT))]
         }),
         situation("ir-wrong-port", "http", "404", "failed PortMissing", |name, _| vec![ingress_route(name, 81, false)]),
+        situation("ir-no-second", "http", "404", "failed NoEndpoints", |name, _| {
+            let services = json!([{"name": name, "port": 80}, {"name": "typo", "port": 80}]);
+            vec![set(ingress_route(name, 80, false), "/spec/routes/0", "services", services)]
+        }),
         situation("ir-no-middleware", "http", "404", "failed NotAnswering", |name, _| vec![through(name, "typo")]),
         Situation {
             urls: vec!["http://ir-prefix.test/api".to_owned()],
