@@ -71,7 +71,9 @@ fn ready_waits_for_the_routes_address_and_then_for_dns() {
     let _dns = dns_server(port, &["--host-record=web.test,127.0.0.1", "--host-record=route.test,127.0.0.1"]);
     let status = lab.await_verdict("web", "ready Ready", "");
     assert_eq!([&status["endpoint"], &status["globalEndpoint"]], ["https://web.test", "https://all.test"]);
-    assert_each(status["conditions"].as_array().unwrap(), |condition| condition["status"] == "True");
+    // No handshake goes to a loopback address.
+    let expected = |step: &Value| if step["type"] == "Certified" { "Unknown" } else { "True" };
+    assert_each(status["conditions"].as_array().unwrap(), |step| step["status"] == expected(step));
 
     lab.cluster.install_crd("gateway.networking.k8s.io/v1", "HTTPRoute");
     lab.cluster.apply(&json!({
