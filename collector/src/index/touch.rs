@@ -112,10 +112,14 @@ impl Index {
     }
 
     /// The other routes that it may take a path from, and with it the answer to their workloads' checks.
-    fn routes_around(&self, object: &Object, route: &Route) -> impl Iterator<Item = &Object> {
+    fn routes_around<'a>(&'a self, object: &'a Object, route: &'a Route) -> impl Iterator<Item = &'a Object> {
+        let enclosing = HashSet::<_>::from_iter(route.paths().flat_map(|(host, path)| {
+            path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).map(move |start| (host, start))
+        }));
         let hosts = object.meta.refers_to.iter().filter(|it| it.resource == *HOSTS);
-        let others = hosts.flat_map(|host| self.referring_to(host)).filter(|it| it.meta.uid != object.meta.uid);
-        others.filter(|other| matches!(&other.body, Body::Route(other) if other.encloses_a_path_of(route)))
+        let mut seen = HashSet::from([&object.meta.uid]);
+        let others = hosts.flat_map(|host| self.referring_to(host)).filter(move |it| seen.insert(&it.meta.uid));
+        others.filter(move |it| matches!(&it.body, Body::Route(it) if it.paths().any(|path| enclosing.contains(&path))))
     }
 
     /// Starts from a Certificate, or from a request, an order or a challenge of one.

@@ -183,14 +183,16 @@ async fn another_backend_that_goes_missing_harms_the_rule_as_its_controller_has_
     let services = [json!({"name": "web", "port": 80}), json!({"name": "canary", "port": 80})];
     let rules = [json!({"match": "Host(`a.test`)", "services": services})];
     let traefik = vec![custom("IngressRoute.traefik.io", "shop", json!({"spec": {"routes": rules}}))];
-    let weighted = |weight: u32| {
-        let route = [to("web", None), with(to("canary", None), json!({"weight": weight}))];
-        istio(&["*"], json!({"http": [{"route": route}]}))
-    };
+    let split = |weight: u32| [to("web", None), with(to("canary", None), json!({"weight": weight}))];
+    let weighted = |weight| istio(&["*"], json!({"http": [{"route": split(weight)}]}));
+    let by_header = [json!({"match": [{"headers": {"beta": {"exact": "yes"}}}], "route": split(50)})];
+    let wildcard = json!({"hosts": ["*.test"], "http": [{"route": split(50)}]});
     let canary = object("Service", "canary", json!({"spec": {"selector": {"app": "canary"}, "ports": [{"port": 80}]}}));
     for (routes, state, said) in [
         (traefik, "failed NoEndpoints", "routes to service canary, which does not exist"),
         (weighted(50), "degraded NoEndpoints", "routes to service canary, which does not exist"),
+        (istio(&["*"], json!({"http": by_header})), "degraded NoEndpoints", "routes to service canary"),
+        (istio(&["*"], wildcard), "degraded NoEndpoints", "routes to service canary"),
         (weighted(0), "ready Ready", ""),
     ] {
         let first = [served(json!({})), routes, vec![canary.clone()]].concat();

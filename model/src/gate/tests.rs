@@ -8,7 +8,8 @@ use crate::digest::Digest;
 use crate::link::{ConfirmedWorkload, NextRun};
 use crate::names::{Kind, LocationName};
 use crate::observation::{
-    Batch, Container, Controller, Observation, Problem, Replica, Run, RunStatus, Schedule, Version,
+    Batch, CheckOutcome, CheckSubject, Container, Controller, Exposure, HostCheck, Observation, Problem, Replica, Run,
+    RunStatus, Schedule, Version,
 };
 use crate::reason::Reason;
 use crate::record::Judgement;
@@ -157,6 +158,20 @@ fn a_record_that_stays_ready_with_a_replica_short_or_an_edit_unseen_does_not_pas
             says(json!({"version": "v2"}), &[after(&[(0, web("v2", 2)), (1, later)])], 9),
             format!("Pending: {code}")
         );
+    }
+}
+
+#[test]
+fn a_check_that_has_yet_to_be_made_holds_a_ready_record_and_is_named() {
+    for (subject, code) in [
+        (CheckSubject::Name, "AwaitingDns"),
+        (CheckSubject::Certificate, "AwaitingCertificate"),
+        (CheckSubject::Request, "AwaitingAnswer"),
+    ] {
+        let checks = [HostCheck { subject, outcome: CheckOutcome::Pending, ..HostCheck::default() }].into();
+        let exposure = Some(Exposure { checks, hosts: 1, ..Exposure::default() }.into());
+        let location = with(Observation { exposure, ..web("v2", 2) });
+        assert_eq!(says(json!({"version": "v2"}), &[location], 9), format!("Pending: {code}"));
     }
 }
 

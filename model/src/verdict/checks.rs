@@ -89,6 +89,16 @@ impl KeptCheck {
         format!("{}{}", self.check.message(), if self.outdated { " (when last checked)" } else { "" })
     }
 
+    /// That of its problem, or else that of waiting for its result.
+    pub(super) fn reason(&self) -> Reason {
+        match (&self.check.problem, self.check.subject) {
+            (Some(problem), _) => problem.reason.clone(),
+            (None, CheckSubject::Name) => Reason::AWAITING_DNS,
+            (None, CheckSubject::Certificate) => Reason::AWAITING_CERTIFICATE,
+            (None, _) => Reason::AWAITING_ANSWER,
+        }
+    }
+
     fn impact(&self) -> Option<Impact> {
         let HostCheck { subject, host, outcome, problem, .. } = &self.check;
         let Some(problem) = problem else {
@@ -162,12 +172,7 @@ impl ChecksMemo {
         let some_work = BTreeSet::from_iter(failing).len() < hosts as usize;
         impacts().map(move |(kept, impact)| ExposureProblem {
             impact: if some_work { impact.min(Impact::Degrades) } else { impact },
-            reason: match (&kept.check.problem, kept.check.subject) {
-                (Some(problem), _) => problem.reason.clone(),
-                (None, CheckSubject::Name) => Reason::AWAITING_DNS,
-                (None, CheckSubject::Certificate) => Reason::AWAITING_CERTIFICATE,
-                (None, _) => Reason::AWAITING_ANSWER,
-            },
+            reason: kept.reason(),
             message: kept.message(),
             is_fault: kept.fault().is_some(),
         })

@@ -96,7 +96,7 @@ impl Memo {
         let all = exposure::obstacles(observation.exposure.as_deref()?, self.lookup, self.checks.as_deref());
         let waiting = all.filter(|it| it.impact == Impact::Waits).map(|it| (it.reason, it.message));
         let pending = self.checks().iter().filter(|kept| kept.check.outcome == CheckOutcome::Pending);
-        waiting.chain(pending.map(|kept| (Reason::AWAITING_ANSWER, kept.message()))).next()
+        waiting.chain(pending.map(|kept| (kept.reason(), kept.message()))).next()
     }
 
     /// Whether every one of its hosts fails a check in a way that no client gets past.

@@ -161,6 +161,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
             is_service: named.is_service(),
             namespace: named.namespace.clone().unwrap_or_else(|| namespace.clone()),
             name: named.name.clone(),
+            subset: None,
             port: named.port.clone(),
         }));
         let path =

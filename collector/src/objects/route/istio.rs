@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::gateway::{Gateway, Listener};
-use super::rules::{Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, Route, RouteRule, plain_path};
+use super::rules::{
+    Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, Route, RouteRule, RuleRef, plain_path,
+};
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::resource::{ObjectRef, SECRETS};
 use crate::objects::service::{PortName, covers, exact_host, wildcard_host};
@@ -69,6 +71,14 @@ struct Port {
     protocol: Text,
 }
 
+impl Destination {
+    /// The namespace and name of its Service.
+    fn service(&self, own_namespace: &Text) -> Option<(Text, Text)> {
+        let (name, namespace) = service_of(&self.host)?;
+        Some((namespace.map_or_else(|| own_namespace.clone(), Text::from), name.into()))
+    }
+}
+
 impl Match {
     fn is_for_a_gateway(&self) -> bool {
         self.gateways.is_empty() || self.gateways.iter().any(|gateway| gateway != "mesh")
@@ -129,9 +139,11 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
     };
     let hosts = Vec::from_iter(spec.hosts.iter().filter(|host| *host == "*" || !is_a_services(host)));
     let all_rules = spec.http.iter().chain(&*spec.tls).enumerate();
+    let references = all_rules.clone().flat_map(|(number, rule)| rule.references(number, &metadata.namespace));
     let for_each_host = all_rules.flat_map(|rule| hosts.iter().map(move |host| (rule, host)));
     let rules = for_each_host.flat_map(|((number, rule), host)| rule.for_host(number, host, &metadata.namespace));
     let route = Route {
+        references: references.collect(),
         is_also_in_mesh: spec.gateways.iter().any(|gateway| gateway == "mesh"),
         missing_backend: MissingBackend::LosesItsShare,
         ..Route::new(rules.collect(), Admission::ByParents(parents), &mut metadata)
@@ -140,15 +152,28 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
 }
 
 impl SpecRule {
+    fn has_share(&self, destination: &WeightedDestination) -> bool {
+        self.route.len() == 1 || destination.weight > Some(0)
+    }
+
+    fn references(&self, number: usize, own_namespace: &Text) -> impl Iterator<Item = RuleRef> {
+        self.route.iter().filter(|it| self.has_share(it)).filter_map(
+            move |WeightedDestination { destination, .. }| {
+                let (namespace, service) = destination.service(own_namespace)?;
+                Some(RuleRef { subset: destination.subset.clone(), ..RuleRef::of_backend(number, namespace, service) })
+            },
+        )
+    }
+
     /// One for each of its destinations, if it takes requests for the host at a gateway.
     fn for_host(&self, number: usize, host: &str, own_namespace: &Text) -> Vec<RouteRule> {
         let any = [Match::default()];
         let matches = if self.matches.is_empty() { &any[..] } else { &self.matches };
         let matches = Vec::from_iter(matches.iter().filter(|it| it.is_for_a_gateway() && it.takes_host(host)));
         let path = matches.iter().map(|it| plain_path(it.written_path())).min_by_key(Text::len);
-        let rule = |WeightedDestination { destination, weight }: &WeightedDestination| {
-            let (service, namespace) = service_of(&destination.host)?;
-            let takes_a_check = (self.route.len() == 1 || *weight > Some(0)) && !host.starts_with("*.");
+        let rule = |weighted @ WeightedDestination { destination, .. }: &WeightedDestination| {
+            let (namespace, service) = destination.service(own_namespace)?;
+            let takes_a_check = self.has_share(weighted) && !host.starts_with("*.");
             Some(RouteRule {
                 number,
                 host: exact_host(host),
@@ -157,8 +182,8 @@ impl SpecRule {
                 matches: matches.iter().filter(|_| takes_a_check).filter_map(|it| it.path_match()).collect(),
                 secure: false,
                 secret: None,
-                namespace: namespace.map_or_else(|| own_namespace.clone(), Text::from),
-                service: service.into(),
+                namespace,
+                service,
                 subset: destination.subset.clone(),
                 port: destination.port.as_ref().map(|port| PortName::Number(port.number)),
             })

@@ -12,7 +12,7 @@ pub(crate) struct Route {
     /// Where its controller says that its requests enter, unless it has parents that do.
     pub(crate) address: Option<Text>,
     pub(crate) admission: Admission,
-    /// All that the rules of an HTTPRoute refer to.
+    /// What its rules need in order to work, in the order of the rules. An Ingress and a Route have none.
     pub(crate) references: Vec<RuleRef>,
     pub(crate) target_ports: TargetPorts,
     /// It is served on a port that only its controller's own settings give.
@@ -150,11 +150,14 @@ impl Route {
         route
     }
 
-    pub(crate) fn encloses_a_path_of(&self, other: &Self) -> bool {
-        let encloses = |own: &RouteRule, theirs: &RouteRule| {
-            own.host == theirs.host && own.matches.iter().any(|own| theirs.matches.iter().any(|it| own.encloses(it)))
-        };
-        self.rules.iter().any(|own| other.rules.iter().any(|theirs| encloses(own, theirs)))
+    /// Each host and path at which it takes a plain GET. No path ends in a slash.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = (&Option<Text>, &str)> {
+        self.rules.iter().flat_map(|rule| rule.matches.iter().map(|it| (&rule.host, it.path.trim_end_matches('/'))))
+    }
+
+    pub(crate) fn references_of(&self, rule: usize) -> impl Iterator<Item = &RuleRef> {
+        let first = self.references.partition_point(|it| it.rule < rule);
+        self.references[first..].iter().take_while(move |it| it.rule == rule)
     }
 
     pub(crate) fn parents(&self) -> &[(ParentRef, ParentStatus)] {
@@ -193,7 +196,14 @@ pub(crate) struct RuleRef {
     pub(crate) is_service: bool,
     pub(crate) namespace: Text,
     pub(crate) name: Text,
+    pub(crate) subset: Option<Text>,
     pub(crate) port: Option<PortName>,
+}
+
+impl RuleRef {
+    pub(super) fn of_backend(rule: usize, namespace: Text, name: Text) -> Self {
+        Self { rule, purpose: RefPurpose::Backend, is_service: true, namespace, name, subset: None, port: None }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

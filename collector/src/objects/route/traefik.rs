@@ -3,7 +3,7 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::rules::{Admission, MissingBackend, Route, RouteRule};
+use super::rules::{Admission, MissingBackend, Route, RouteRule, RuleRef};
 use super::traefik_rule::{Alternative, alternatives};
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::service::PortName;
@@ -51,13 +51,15 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     // Traefik's chart turns TLS on for all that use this entry point.
     let secure = spec.tls.is_some() || *spec.entry_points == ["websecure"];
     let Tls { secret_name: secret, cert_resolver } = spec.tls.unwrap_or_default();
-    let mut rules = Vec::new();
+    let (mut rules, mut references) = (Vec::new(), Vec::new());
     for (number, SpecRoute { rule, services }) in spec.routes.iter().enumerate() {
         let alternatives = alternatives(rule);
         // A name with `@` is of another provider's service.
         let is_service =
             |it: &&Backend| it.kind.as_ref().is_none_or(|kind| kind == "Service") && !it.name.contains('@');
         for backend in services.iter().filter(is_service) {
+            let namespace = backend.namespace.as_ref().unwrap_or(&metadata.namespace);
+            references.push(RuleRef::of_backend(number, namespace.clone(), backend.name.clone()));
             rules.extend(alternatives.iter().map(|Alternative { host, path, is_conditional }| {
                 let path = path.clone().unwrap_or_default();
                 RouteRule {
@@ -68,7 +70,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
                     matches: (!is_conditional && backend.weight != Some(0)).then_some(path).into_iter().collect(),
                     secure,
                     secret: secret.clone(),
-                    namespace: backend.namespace.clone().unwrap_or_else(|| metadata.namespace.clone()),
+                    namespace: namespace.clone(),
                     service: backend.name.clone(),
                     subset: None,
                     port: backend.port.clone(),
@@ -78,6 +80,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     }
     let is_port_unknown = !spec.entry_points.is_empty() && !has_usual_port(spec.entry_points.iter().map(Text::as_str));
     let route = Route {
+        references,
         is_port_unknown,
         missing_backend: MissingBackend::BreaksItsRule,
         is_certified_elsewhere: cert_resolver.is_some(),
