@@ -6,7 +6,7 @@ use adsum_model::{Kind, Text, WorkloadKey};
 
 use super::Index;
 use crate::objects::{
-    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, MissingBackend, Object, ObjectRef, PODS, ROUTES, Route, SECRETS,
+    Body, CLAIMS, ENDPOINT_SLICES, HOSTS, MissingBackend, Object, ObjectRef, PODS, ROUTES, Route, SECRETS, SERVICES,
     SelectorMatch, Service, VIRTUAL_SERVICES, covers,
 };
 
@@ -46,6 +46,9 @@ impl Index {
                     touched.extend(self.workloads_named_like(object_ref));
                 }
                 self.touch_each(self.routes_around(object, route), &mut touched);
+            }
+            Body::Unreadable(_) if object.meta.refers_to.contains(&ObjectRef::of_unreadable_routes(namespace)) => {
+                self.touch_each(self.all(&SERVICES, Some(namespace)), &mut touched);
             }
             Body::Service(_) => {
                 let routes = self.referring_to(&object.object_ref()).filter(|it| matches!(it.body, Body::Route(_)));

@@ -9,7 +9,8 @@ use super::raw::{RawMetadata, ReadResult, TypedRef, parse};
 use super::resource::{
     AUTOSCALERS, CERTIFICATE_REQUESTS, CERTIFICATES, CHALLENGES, CONTROLLER_REVISIONS, DESTINATION_RULES,
     ENDPOINT_SLICES, EVENTS, GATEWAYS, GRPC_ROUTES, HTTP_ROUTES, INGRESS_ROUTES, INGRESSES, ISTIO_GATEWAYS, JOBS,
-    NODES, OPENSHIFT_ROUTES, ORDERS, PODS, REPLICA_SETS, Resource, SCALED_OBJECTS, SERVICES, VIRTUAL_SERVICES,
+    NODES, OPENSHIFT_ROUTES, ORDERS, ObjectRef, PODS, REPLICA_SETS, ROUTES, Resource, SCALED_OBJECTS, SERVICES,
+    VIRTUAL_SERVICES,
 };
 use super::route::{destination_rule, gateway, http_route, ingress, istio, openshift, traefik};
 use super::{autoscaler, certificate, event, gitops, job, node, pod, revision, scaler, service};
@@ -155,8 +156,11 @@ fn unreadable(resource: &Resource, json: &str, error: &str) -> ReadResult<Body> 
     struct Identified {
         metadata: RawMetadata,
     }
-    let Identified { metadata } =
+    let Identified { mut metadata } =
         parse(json).map_err(|error| format!("one of the {resource} is unreadable: {error}"))?;
     let why = scrub(&format!("cannot read {resource}/{}: {error}", metadata.name));
+    if ROUTES.iter().any(|route| ***route == *resource) {
+        metadata.refers_to.push(ObjectRef::of_unreadable_routes(&metadata.namespace));
+    }
     Ok((metadata, Body::Unreadable(why)))
 }

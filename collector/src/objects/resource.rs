@@ -62,6 +62,9 @@ pub(crate) static CHALLENGES: LazyLock<Resource> = LazyLock::new(|| discovered("
 pub(crate) static SECRETS: LazyLock<Resource> = LazyLock::new(|| ResourceSpec::new("v1", "secrets", "Secret").build());
 /// No resource of Kubernetes. Objects refer to their host names and IP addresses, so as to be found by them.
 pub(crate) static HOSTS: LazyLock<Resource> = LazyLock::new(|| ResourceSpec::new("v1", "hosts", "Host").build());
+/// No resource of Kubernetes either. A route that cannot be read refers to it, since its Services are not known.
+static UNREADABLE_ROUTES: LazyLock<Resource> =
+    LazyLock::new(|| ResourceSpec::new("v1", "unreadableroutes", "UnreadableRoute").build());
 
 fn discovered(group: &str, kind: &str) -> Resource {
     ResourceSpec::in_group(group, kind).build()
@@ -276,6 +279,10 @@ impl ObjectRef {
     /// What routes refer to for a host name, and they and Services for an IP address.
     pub(crate) fn of_host(host: &str) -> Self {
         Self::new(&HOSTS, &Text::default(), &host.to_ascii_lowercase().into())
+    }
+
+    pub(crate) fn of_unreadable_routes(namespace: &Text) -> Self {
+        Self::new(&UNREADABLE_ROUTES, namespace, &Text::default())
     }
 }
 

@@ -203,6 +203,34 @@ async fn another_backend_that_goes_missing_harms_the_rule_as_its_controller_has_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_route_that_is_too_large_or_cannot_be_read_is_named_until_it_goes() {
+    let hosts = Vec::from_iter((0..200).map(|it| format!("h{it}.test")));
+    let http = vec![json!({"route": [to("web", None)]}); 101];
+    let rule = Vec::from_iter(hosts.iter().map(|host| format!("Host(`{host}`)"))).join(" || ");
+    let services = vec![json!({"name": "web", "port": 80}); 101];
+    let traefik = |routes: Value| custom("IngressRoute.traefik.io", "shop", json!({"spec": {"routes": routes}}));
+    let too_large = "it has more than 20000 combinations";
+    for (route, said) in [
+        (istio(&["*"], json!({"hosts": hosts, "http": http})).remove(1), too_large),
+        (traefik(json!([{"match": rule, "services": services}])), too_large),
+        (
+            with(
+                http_route(&["edge"], &[]),
+                json!({"spec": {"hostnames": hosts, "rules": [{"backendRefs": services}]}}),
+            ),
+            too_large,
+        ),
+        (traefik("all".into()), "cannot read ingressroutes.traefik.io/shop: spec.routes"),
+    ] {
+        let steps = [(0, served(json!({}))), (10, vec![route.clone()]), (20, vec![gone(&route)])];
+        let mut harness = ScriptedNetwork::new().play(&steps);
+        harness.until(15).await.check("web", "ready Ready", said);
+        assert_eq!(harness.condition("web", "Routed"), "Unknown NotSeen");
+        assert_eq!(harness.until(25).await.condition("web", "Routed"), "True RouteReady");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_certificate_counts_only_if_the_route_may_use_it() {
     let certificate = |namespace: &str, end: i64| {
         let status = json!({"notAfter": time(end), "conditions": [condition("Ready", "True", "Ready", "")]});

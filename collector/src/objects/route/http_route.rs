@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::rules::{
     Admission, ParentRef, ParentStatus, PathMatch, RefPurpose, Route, RouteRule, RuleRef, Unresolved, ValueField,
-    plain_path,
+    check_size, plain_path,
 };
 use crate::objects::raw::{Condition, List, RawObject, ReadResult, parse};
 use crate::objects::service::{PortName, exact_host, wildcard_host};
@@ -152,6 +152,8 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
 
     let any_host = [Text::default()];
     let hosts = if spec.hostnames.is_empty() { &any_host[..] } else { &spec.hostnames };
+    let per_host: usize = spec.rules.iter().map(|it| it.matches.len().max(1) * it.backend_refs.len()).sum();
+    check_size(per_host.saturating_mul(hosts.len() * parents.len()))?;
     let mut rules = Vec::new();
     let mut references = Vec::new();
     for (number, rule @ SpecRule { matches, backend_refs, .. }) in spec.rules.iter().enumerate() {

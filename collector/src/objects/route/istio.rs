@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::gateway::{Gateway, Listener};
 use super::rules::{
-    Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, Route, RouteRule, RuleRef, plain_path,
+    Admission, MissingBackend, ParentRef, ParentStatus, PathMatch, Route, RouteRule, RuleRef, check_size, plain_path,
 };
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::resource::{ObjectRef, SECRETS};
@@ -139,6 +139,8 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Option<Box<Route>>> {
     };
     let hosts = Vec::from_iter(spec.hosts.iter().filter(|host| *host == "*" || !is_a_services(host)));
     let all_rules = spec.http.iter().chain(&*spec.tls).enumerate();
+    let per_host: usize = all_rules.clone().map(|(_, it)| it.matches.len().max(1) * it.route.len().max(1)).sum();
+    check_size(per_host.saturating_mul(hosts.len() * parents.len()))?;
     let references = all_rules.clone().flat_map(|(number, rule)| rule.references(number, &metadata.namespace));
     let for_each_host = all_rules.flat_map(|rule| hosts.iter().map(move |host| (rule, host)));
     let rules = for_each_host.flat_map(|((number, rule), host)| rule.for_host(number, host, &metadata.namespace));

@@ -7,6 +7,16 @@ use crate::objects::raw::RawMetadata;
 use crate::objects::resource::{GATEWAYS, ISTIO_GATEWAYS, Resource, SECRETS, SERVICES};
 use crate::objects::service::PortName;
 
+/// A route's hosts, matches, backends and parents multiply, so that a small object could fill the memory.
+const MAX_COMBINATIONS: usize = 20_000;
+
+pub(super) fn check_size(combinations: usize) -> Result<(), Text> {
+    if combinations > MAX_COMBINATIONS {
+        return Err(format!("it has more than {MAX_COMBINATIONS} combinations of host, match and backend").into());
+    }
+    Ok(())
+}
+
 pub(crate) struct Route {
     pub(crate) rules: Vec<RouteRule>,
     /// Where its controller says that its requests enter, unless it has parents that do.

@@ -3,7 +3,7 @@
 use adsum_model::Text;
 use serde::Deserialize;
 
-use super::rules::{Admission, MissingBackend, Route, RouteRule, RuleRef};
+use super::rules::{Admission, MissingBackend, Route, RouteRule, RuleRef, check_size};
 use super::traefik_rule::{Alternative, alternatives};
 use crate::objects::raw::{List, RawObject, ReadResult, parse};
 use crate::objects::service::PortName;
@@ -54,6 +54,7 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     let (mut rules, mut references) = (Vec::new(), Vec::new());
     for (number, SpecRoute { rule, services }) in spec.routes.iter().enumerate() {
         let alternatives = alternatives(rule);
+        check_size(rules.len() + alternatives.len() * services.len())?;
         // A name with `@` is of another provider's service.
         let is_service =
             |it: &&Backend| it.kind.as_ref().is_none_or(|kind| kind == "Service") && !it.name.contains('@');

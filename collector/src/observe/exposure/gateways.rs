@@ -45,15 +45,12 @@ pub(super) fn attachments<'a>(ctx: &WorkloadContext<'a>, it: MatchedRule<'a>) ->
     if attachments.iter().any(|it| !it.lacks_listener()) {
         attachments.retain(|it| !it.parent.is_istio || !it.lacks_listener());
     }
-    // A host that no gateway has is meant for the sidecars, provided that the route has another for the gateways.
-    let is_for_a_gateway = |rule| {
-        let listeners = |at: &Attachment<'a>| at.gateway.map_or(&[][..], |(_, gateway)| &gateway.listeners);
-        attachments.iter().any(|at| listeners(at).iter().any(|listener| takes(listener, at.parent, rule)))
-    };
-    let is_for_sidecars = it.route.is_also_in_mesh
-        && attachments.iter().all(Attachment::lacks_listener)
-        && MatchedRule::all_of(it.object).any(is_for_a_gateway);
-    if is_for_sidecars { Vec::new() } else { attachments }
+    attachments
+}
+
+/// Whether a listener takes any of a route's hosts.
+pub(super) fn takes_a_host(ctx: &WorkloadContext<'_>, route: &Object) -> bool {
+    MatchedRule::all_of(route).flat_map(|it| attachments(ctx, it)).any(|it| it.listener.is_some())
 }
 
 fn takes(listener: &Listener, parent: &ParentRef, MatchedRule { object, rule, .. }: MatchedRule<'_>) -> bool {
@@ -80,7 +77,7 @@ impl Attachment<'_> {
         }
     }
 
-    fn lacks_listener(&self) -> bool {
+    pub(super) fn lacks_listener(&self) -> bool {
         self.gateway.is_some() && self.listener.is_none()
     }
 

@@ -58,7 +58,8 @@ pub(super) fn find(
     let checked = settings.endpoint_checks && !opted_out;
 
     let follows_routes = versions.route.is_none() && versions.batch.is_none();
-    let routes_seen = ctx.snapshot.is_saved() || ROUTES.iter().all(|it| ctx.sees(it));
+    let unreadable = routes::unreadable(ctx).filter(|_| follows_routes && checked);
+    let routes_seen = unreadable.is_none() && (ctx.snapshot.is_saved() || ROUTES.iter().all(|it| ctx.sees(it)));
     let mut candidates = match versions.route.take() {
         Some(route) => vec![EndpointCandidate::of_controller(route)],
         None if versions.batch.is_some() => Vec::new(),
@@ -112,7 +113,7 @@ pub(super) fn find(
     let mistake = requests.as_ref().and_then(RequestChecks::mistake);
     let (checks, host_count) =
         if checked { hosts.all(&candidates, host.as_ref(), requests) } else { Default::default() };
-    versions.notes.extend(best.note.into_iter().chain(mistake));
+    versions.notes.extend(best.note.into_iter().chain(mistake).chain(unreadable));
     let exposure = Exposure {
         via: best.via,
         routed: best.routed,

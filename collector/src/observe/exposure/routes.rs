@@ -1,5 +1,7 @@
 //! The routes that lead to a workload's Services, or were meant to.
 
+use std::collections::HashMap;
+
 use adsum_model::{AddressNeed, Problem, Reason, Text};
 
 use super::candidate::{Access, EndpointCandidate};
@@ -18,10 +20,19 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
     let ctx = backing.ctx;
     let service = &backing.object.meta.name;
     let mut candidates = Vec::new();
+    let mut uses_a_gateway = HashMap::new();
     for it in MatchedRule::leading_to(ctx, &backing.object.object_ref()).filter(|it| !it.passes_by(ctx)) {
         let found = it.port_in(backing.service);
         let port = found.ok().flatten().map(|(port, _)| port);
         if port.is_some_and(|port| !backing.ports.iter().any(|own| std::ptr::eq(*own, port))) {
+            continue;
+        }
+        let attachments = gateways::attachments(ctx, it);
+        // A host that no gateway has is meant for the sidecars, provided that the route has another for the gateways.
+        if it.route.is_also_in_mesh
+            && attachments.iter().all(Attachment::lacks_listener)
+            && *uses_a_gateway.entry(&it.object.meta.uid).or_insert_with(|| gateways::takes_a_host(ctx, it.object))
+        {
             continue;
         }
         let via = it.display_name();
@@ -69,7 +80,7 @@ pub(super) fn to(backing: &BackingService<'_>) -> Vec<EndpointCandidate> {
             }
             candidates.push(candidate);
         }
-        for attachment in gateways::attachments(ctx, it) {
+        for attachment in attachments {
             let mut candidate = candidate_for(Some(&attachment));
             if found.is_ok() {
                 attachment.add_faults(backing, &mut candidate);
@@ -119,6 +130,12 @@ pub(super) fn broken_route(ctx: &WorkloadContext<'_>, has_pods: bool, has_servic
         fault: Some(Problem::new(Reason::NO_ENDPOINTS, message, true)),
         ..EndpointCandidate::default()
     })
+}
+
+/// Why one of the routes in the workload's namespace cannot be read. It may lead to the workload.
+pub(super) fn unreadable(ctx: &WorkloadContext<'_>) -> Option<Text> {
+    let routes = ctx.index.referring_to(&ObjectRef::of_unreadable_routes(&ctx.object.meta.namespace));
+    routes.filter_map(|it| if let Body::Unreadable(why) = &it.body { Some(why) } else { None }).min().cloned()
 }
 
 impl MatchedRule<'_> {
