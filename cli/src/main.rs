@@ -46,7 +46,7 @@ enum Command {
     Releases(client::releases::Arguments),
     /// Show where a commit is serving, and where it is stuck
     Where(client::commit::Arguments),
-    /// Show the certificate of each host, the first to expire first
+    /// Show the certificate of each host: those at fault first, and then by expiry
     #[command(aliases = ["certificate", "certs"])]
     Certificates(client::certificates::Arguments),
     /// Show what happened to a workload or a location

@@ -57,7 +57,7 @@ pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a Locat
 
 impl<'a> UnreadyRecord<'a> {
     fn versions(&self, names: &VersionNames<'_>) -> (Text, Option<WorkedVersion<'a>>) {
-        let &Self { location, judged: Judgement { observation, verdict, memo, .. }, timeline } = self;
+        let &Self { location, judged: Judgement { observation, verdict, memo, serves_nothing }, timeline } = self;
         let wanted = names.of(observation, &observation.wanted);
         if verdict.state.is_settled() {
             return (wanted, None);
@@ -67,7 +67,7 @@ impl<'a> UnreadyRecord<'a> {
             let Some(serving) = observation.previous.iter().find(|it| it.serves()) else { return (wanted, None) };
             let info = VersionInfo::of(serving);
             let name = names.of(observation, serving);
-            return (wanted, Some(WorkedVersion { location, info, name, serves: true, until: None }));
+            return (wanted, Some(WorkedVersion { location, info, name, serves: !serves_nothing, until: None }));
         };
         let has_its_images = |version: &&Version| {
             version.label == worked.version.label
@@ -92,6 +92,8 @@ impl<'a> UnreadyRecord<'a> {
             _ => (wanted, name),
         };
         let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
+        // Its replicas may be ready behind a route or a certificate that lets no request through.
+        let serves = serves && !serves_nothing;
         (
             wanted,
             Some(WorkedVersion { location, info: worked.version.clone(), name, serves, until: Some(worked.until) }),

@@ -1,6 +1,7 @@
 //! The connections that checks make: a TLS handshake, and one HTTP request. Neither goes through a proxy.
 
 use std::fmt::Debug;
+use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,6 +26,7 @@ use tokio_rustls::client::TlsStream;
 /// For a connection, and again for its handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(super) const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const REFUSED: &str = "no connection from the collector: connection refused";
 const USER_AGENT: &str = concat!("adsum/", env!("CARGO_PKG_VERSION"));
 
 /// Why a connection gave no result.
@@ -32,6 +34,8 @@ const USER_AGENT: &str = concat!("adsum/", env!("CARGO_PKG_VERSION"));
 pub enum ConnectError {
     /// This says nothing of what other clients get.
     Unreached(Text),
+    /// Nothing listens there, or a firewall says so.
+    Refused,
     /// The server says that it has no certificate for the host.
     UnknownName,
     /// The server took the request, and did not answer in time.
@@ -130,8 +134,10 @@ async fn connect(address: SocketAddr) -> Result<TcpStream, ConnectError> {
     let connected = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await;
     let connected = connected.map_err(|_| unreached("no connection from the collector: timed out"))?;
     let stream = connected.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
-    stream
-        .map_err(|error| ConnectError::Unreached(format!("no connection from the collector: {}", error.kind()).into()))
+    stream.map_err(|error| match error.kind() {
+        ErrorKind::ConnectionRefused => ConnectError::Refused,
+        kind => ConnectError::Unreached(format!("no connection from the collector: {kind}").into()),
+    })
 }
 
 impl TcpConnector {

@@ -16,7 +16,7 @@ use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::name::Name;
 use x509_cert::time::Time;
 
-use super::connector::{ConnectError, Connector};
+use super::connector::{ConnectError, Connector, REFUSED};
 use super::guard::{Guard, Trust};
 use super::scheduler::{Check, Outcome, Policy};
 use crate::watch::ClusterCache;
@@ -132,6 +132,7 @@ impl Check for HandshakeCheck {
             Ok(None) => unreached("its certificate cannot be read".into()),
             Err(ConnectError::UnknownName) => (Outcome::Failed, Handshake::UnknownName),
             Err(ConnectError::Unreached(why)) => unreached(why),
+            Err(ConnectError::Refused) => unreached(REFUSED.into()),
             Err(ConnectError::Timeout) => unreached("the TLS handshake timed out".into()),
         }
     }

@@ -10,9 +10,9 @@ use http::Uri;
 use http::uri::PathAndQuery;
 use percent_encoding::percent_decode_str;
 
-use super::connector::{ANSWER_TIMEOUT, ConnectError, ResponseHead};
+use super::connector::{ANSWER_TIMEOUT, ConnectError, REFUSED, ResponseHead};
 use super::guard::Trust;
-use super::handshake::{HandshakeCheck, TlsHost};
+use super::handshake::{Handshake, HandshakeCheck, TlsHost};
 use super::scheduler::{Check, Outcome, Policy};
 use crate::objects::PathMatch;
 use crate::watch::ClusterCache;
@@ -152,7 +152,11 @@ pub(crate) enum Reply {
 pub(crate) enum Failure {
     Status(u16),
     Timeout(Duration),
-    /// It redirects to HTTPS, where a client would refuse the certificate.
+    /// Its own Service refuses the connection.
+    Refused,
+    /// It redirects to HTTPS, where its certificate has expired or is not valid yet.
+    CertificateOutOfDate,
+    /// It redirects to HTTPS, where it has no certificate for its name.
     Uncertified,
 }
 
@@ -190,13 +194,15 @@ impl Check for RequestCheck {
         loop {
             return match connector.get(SocketAddr::new(address, port(&url)), &url).await {
                 Ok(ResponseHead { status, .. }) if request.expected.contains(status) => {
+                    if url.scheme() == request.url.scheme() {
+                        return (Outcome::Passed, Reply::Expected(status));
+                    }
                     // The route says nothing of TLS, so no other check looks at this certificate.
-                    let upgraded =
-                        (url.scheme() != request.url.scheme()).then(|| TlsHost { host: host.into(), port: 443 });
-                    match upgraded {
-                        Some(host) if handshake.run(&host, cache).await.0 == Outcome::Failed => {
-                            (Outcome::Failed, Reply::Failed(Failure::Uncertified))
+                    match handshake.run(&TlsHost { host: host.into(), port: 443 }, cache).await {
+                        (Outcome::Failed, Handshake::Presented(served)) if served.mismatch.is_none() => {
+                            (Outcome::Failed, Reply::Failed(Failure::CertificateOutOfDate))
                         }
+                        (Outcome::Failed, _) => (Outcome::Failed, Reply::Failed(Failure::Uncertified)),
                         _ => (Outcome::Passed, Reply::Expected(status)),
                     }
                 }
@@ -213,6 +219,10 @@ impl Check for RequestCheck {
                 }
                 Ok(ResponseHead { status, .. }) => (Outcome::Failed, Reply::Failed(Failure::Status(status))),
                 Err(ConnectError::Timeout) => (Outcome::Failed, Reply::Failed(Failure::Timeout(ANSWER_TIMEOUT))),
+                Err(ConnectError::Refused) if matches!(trust, Trust::Service(_)) => {
+                    (Outcome::Failed, Reply::Failed(Failure::Refused))
+                }
+                Err(ConnectError::Refused) => (Outcome::Unreached, Reply::Unreached(REFUSED.into())),
                 Err(ConnectError::UnknownName) => {
                     (Outcome::Unreached, Reply::Unreached("it has no certificate".into()))
                 }

@@ -63,6 +63,8 @@ impl<C: Check> Results<C> {
             self.standing = Some((outcome, answer));
         }
         match outcome {
+            // A failure may have been the first of many, as from one replica among several.
+            Outcome::Passed if self.failures != 0 => (has_changed, Priority::Retry, MAX_RETRY_DELAY),
             Outcome::Passed | Outcome::Unreached | Outcome::Refused => {
                 (has_changed, Priority::Routine, interval * C::POLICY.intervals)
             }

@@ -193,7 +193,12 @@ async fn the_handshake_finds_what_is_served_where_there_is_no_cert_manager() {
             "failed CertificateInvalid",
             "temporary",
         ),
-        (Err(ConnectError::UnknownName), "deploying", "failed CertificateInvalid", "has no certificate"),
+        (
+            Err(ConnectError::UnknownName),
+            "deploying",
+            "failed CertificateInvalid",
+            "has no certificate; its route names secret web",
+        ),
     ] {
         let network = ScriptedNetwork::new();
         network.present(presented);
@@ -202,6 +207,8 @@ async fn the_handshake_finds_what_is_served_where_there_is_no_cert_manager() {
         harness.until(301).await.check("web", in_the_end, words);
         assert_eq!(harness.states().contains("ready"), at_first == "ready");
         assert_eq!(network.reached(), ["203.0.113.1:443 web.shop.test"]);
+        let expiry = &harness.status("web")["certificates"][0]["notAfter"];
+        assert_eq!(expiry.is_null(), in_the_end.ends_with("Invalid"), "{words}");
     }
 }
 
@@ -283,7 +290,7 @@ async fn hosts_past_the_limit_are_named_and_not_taken_for_fine() {
     network.present(Ok(certificate(&["*.shop.test"], CURRENT)));
     let routes = (10..35).map(|number| secured(&format!("web-{number}"), &format!("h{number}.shop.test")));
     let mut harness = network.play(&[(0, served(json!({})).into_iter().chain(routes).collect())]);
-    harness.until(20).await.check("web", "ready Ready", "");
+    harness.until(20).await.check("web", "ready Ready", "5 hosts beyond the first 20");
     assert_eq!(network.reached().len(), 20);
     let step = &harness.status("web")["conditions"][6];
     assert_eq!((&step["type"], &step["status"]), (&json!("Certified"), &json!("Unknown")));

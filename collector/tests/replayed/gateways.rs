@@ -62,6 +62,21 @@ async fn a_gateway_that_stops_working_or_goes_is_not_ready() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_cluster_without_any_gateway_is_at_fault_only_if_it_had_the_routes() {
+    let edge = gateway(-3_600, json!({}));
+    let mut harness = play(&[(0, behind(edge.clone())), (10, vec![gone(&edge)]), (100, vec![edge])]);
+    harness.until(11).await.check("web", "failed RouteRejected", "names gateway edge, which no longer exists");
+    assert!(harness.judged("web").serves_nothing);
+    harness.restart_collector();
+    assert_eq!(harness.until(99).await.condition("web", "Routed"), "False RouteRejected");
+    assert_eq!(harness.until(101).await.states(), "ready failed ready");
+
+    let harness = served_through(json!({}), &[http_route(&["edge"], &[("edge", 2, "Accepted", "True")])]).await;
+    harness.check("web", "ready Ready", "names gateway edge, which is not in this cluster");
+    assert_eq!(harness.condition("web", "Routed"), "Unknown NotSeen");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_listener_without_its_certificate_degrades_beside_one_that_works() {
     let refused = since(0, condition("ResolvedRefs", "False", "InvalidCertificateRef", "no such secret"));
     let mut harness =

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_collector::Settings;
-use adsum_collector::checks::{Network, ResponseHead, TcpConnector};
+use adsum_collector::checks::{ConnectError, Connector, Network, ResponseHead, TcpConnector};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -234,4 +234,14 @@ async fn a_real_redirect_to_another_host_is_not_followed_and_nothing_of_a_respon
     run_until_sent(&mut harness, "status 302 and a redirect that is not followed").await;
     assert_eq!(server.requests.lock()[0], "GET /store/healthz HTTP/1.1");
     assert!(other.requests.lock().is_empty() && !harness.wire.contains("hunter2"));
+}
+
+#[tokio::test]
+async fn a_real_port_that_is_closed_is_told_from_other_failures() {
+    // A socket that is bound and does not listen keeps its port from other tests.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = "http://web.test/".parse().unwrap();
+    let error = TcpConnector::default().get(socket.local_addr().unwrap(), &url).await.unwrap_err();
+    assert_eq!(error, ConnectError::Refused);
 }

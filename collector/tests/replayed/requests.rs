@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::network::{DAY, ScriptedNetwork, certificate, status, unreached};
 use crate::routes::{ingress, served};
-use crate::written::{crashing, custom, gone, play_with, replica_set, template, time, with};
+use crate::written::{crashing, custom, gone, object, play_with, replica_set, template, time, with};
 
 /// A ready Deployment with this annotation, behind an Ingress at 192.0.2.1 for `web.test`.
 pub(crate) fn checked(annotation: &str) -> Vec<Value> {
@@ -47,14 +47,20 @@ async fn a_lost_request_changes_nothing_and_neither_do_two() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_new_version_is_not_ready_on_the_answers_of_the_one_before() {
-    let first = checked("/healthz");
+/// The edited Deployment, its new ReplicaSet with a pod that is ready at second 400, and the slice that lists that.
+fn second_version(first: &[Value]) -> (Value, Vec<Value>, Value) {
     let edit = json!({"metadata": {"generation": 2}, "spec": {"template": template("v2")}, "status": {"observedGeneration": 2}});
     let edited = with(first[0].clone(), edit);
     let mut second = replica_set(&edited, "v2", 1);
     second[1]["status"]["conditions"][0]["lastTransitionTime"] = time(400).into();
     let slice = with(first[4].clone(), json!({"endpoints": [{"targetRef": {"name": "web-v2-0"}}]}));
+    (edited, second, slice)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_version_is_not_ready_on_the_answers_of_the_one_before() {
+    let first = checked("/healthz");
+    let (edited, second, slice) = second_version(&first);
     for (answer, states) in [(500, "deploying failed"), (503, "deploying failed"), (200, "deploying ready")] {
         let network = ScriptedNetwork::new();
         network.answer(|_| status(200));
@@ -162,14 +168,18 @@ async fn many_hosts_are_checked_at_a_bounded_rate_and_delay_neither_a_crash_nor_
 
 #[tokio::test(start_paused = true)]
 async fn a_redirect_to_https_needs_a_certificate_even_if_the_route_names_none() {
-    for (name, expected) in [("web.test", "ready Ready"), ("other.test", "failed NotAnswering")] {
+    for (name, end, expected, said) in [
+        ("web.test", 80 * DAY, "ready Ready", ""),
+        ("other.test", 80 * DAY, "failed NotAnswering", "has no certificate for its name"),
+        ("web.test", -60, "failed NotAnswering", "its certificate is out of date"),
+    ] {
         let network = ScriptedNetwork::new();
-        network.present(Ok(certificate(&[name], [-DAY, 80 * DAY])));
+        network.present(Ok(certificate(&[name], [-DAY, end])));
         network.answer(|url| match url.scheme_str() {
             Some("http") => Ok(ResponseHead { status: 308, location: Some("https://web.test/healthz".to_owned()) }),
             _ => status(200),
         });
-        network.play(&[(0, checked("/healthz"))]).until(301).await.check("web", expected, "");
+        network.play(&[(0, checked("/healthz"))]).until(301).await.check("web", expected, said);
     }
 }
 
@@ -182,7 +192,8 @@ async fn requests_that_keep_failing_among_good_ones_degrade_steadily() {
         harness.until(10).await;
         let mut answers = pattern.iter().cycle();
         network.answer(move |_| status(*answers.next().unwrap()));
-        harness.until(600).await.check("web", "degraded SomeRequestsFail", "often answers with status 500");
+        harness.until(100).await.check("web", "degraded SomeRequestsFail", "often answers with status 500");
+        harness.until(600).await;
         network.answer(|_| status(200));
         assert_eq!(harness.until(700).await.states(), "deploying ready degraded ready", "{pattern:?}");
     }
@@ -199,11 +210,13 @@ async fn an_answer_that_another_workload_may_have_given_is_not_asked_for() {
         "web",
         json!({"spec": {"routes": [{"match": "Host(`web.test`)", "services": services}]}}),
     );
-    for objects in [[&first[..], &[shared]].concat(), [&first[..5], &[split]].concat()] {
+    let canary = object("Service", "canary", json!({"spec": {"selector": {"app": "canary"}, "ports": [{"port": 80}]}}));
+    for objects in [[&first[..], &[shared]].concat(), [&first[..5], &[split, canary]].concat()] {
         let network = ScriptedNetwork::new();
         let mut harness = network.play(&[(0, objects)]);
         assert_eq!(harness.until(5).await.condition("web", "Answering"), "Unknown NotSeen");
-        assert!(harness.wire.contains("another workload") && network.reached().is_empty());
+        harness.check("web", "ready Ready", "no request is made to host web.test: another workload");
+        assert!(network.reached().is_empty());
     }
 }
 
@@ -221,4 +234,43 @@ async fn a_host_that_redirects_to_another_of_the_workloads_does_as_well_as_that_
     assert_eq!(harness.until(10).await.condition("web", "Answering"), "True HostAnswers");
     network.answer(answering(500));
     assert_eq!(harness.until(60).await.states(), "deploying ready down");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_of_the_host_or_of_the_check_is_no_recovery() {
+    for edit in [ingress("web", "new.test", 80, true), checked("/healthz 200,204").remove(0)] {
+        let network = ScriptedNetwork::new();
+        network.answer(|_| status(200));
+        let edit = with(edit, json!({"metadata": {"managedFields": [{"time": time(100)}]}}));
+        let mut harness = network.play(&[(0, checked("/healthz")), (100, vec![edit])]);
+        harness.until(10).await;
+        network.answer(|_| status(502));
+        harness.until(120).await.check("web", "down NotAnswering", "answers with status 502");
+        network.answer(|_| status(200));
+        assert_eq!(harness.until(140).await.states(), "deploying ready down ready");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_that_refuses_the_connection_is_at_fault_only_if_it_has_answered() {
+    let mut first = served(json!({"adsum/check": "/healthz"}));
+    first[3]["spec"]["clusterIP"] = "10.96.0.9".into();
+    let (edited, second, slice) = second_version(&first);
+    let steps = [(0, first.clone()), (399, vec![edited]), (400, second), (420, vec![gone(&first[2]), slice])];
+    for (answer, state) in [(status(200), "failed NotAnswering"), (Err(ConnectError::Refused), "ready Ready")] {
+        let network = ScriptedNetwork::new();
+        network.resolve_to("10.96.0.9");
+        network.answer(move |_| answer.clone());
+        let mut harness = network.play(&steps);
+        harness.until(419).await;
+        network.answer(|_| Err(ConnectError::Refused));
+        harness.until(440).await.check("web", state, "refuses the collector's connection");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_has_lost_its_service_is_named() {
+    let first = served(json!({"adsum/check": "/healthz"}));
+    let mut harness = ScriptedNetwork::new().play(&[(0, first[..3].to_vec())]);
+    harness.until(5).await.check("web", "ready Ready", "no request is made: no Service or route leads to it");
 }

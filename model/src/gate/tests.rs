@@ -8,8 +8,8 @@ use crate::digest::Digest;
 use crate::link::{ConfirmedWorkload, NextRun};
 use crate::names::{Kind, LocationName};
 use crate::observation::{
-    Batch, CheckOutcome, CheckSubject, Container, Controller, Exposure, HostCheck, Observation, Problem, Replica, Run,
-    RunStatus, Schedule, Version,
+    Batch, CheckOutcome, CheckSubject, Container, Controller, Dns, Exposure, HostCheck, Observation, Problem, Replica,
+    Run, RunStatus, Schedule, Version,
 };
 use crate::reason::Reason;
 use crate::record::Judgement;
@@ -162,16 +162,24 @@ fn a_record_that_stays_ready_with_a_replica_short_or_an_edit_unseen_does_not_pas
 }
 
 #[test]
-fn a_check_that_has_yet_to_be_made_holds_a_ready_record_and_is_named() {
-    for (subject, code) in [
-        (CheckSubject::Name, "AwaitingDns"),
-        (CheckSubject::Certificate, "AwaitingCertificate"),
-        (CheckSubject::Request, "AwaitingAnswer"),
+fn a_check_that_is_under_way_holds_a_ready_record_even_if_it_passed_before() {
+    let exposed = |exposure: Exposure| Observation { exposure: Some(exposure.into()), ..web("v2", 2) };
+    let checked = |subject, outcome| {
+        let checks = [HostCheck { subject, outcome, ..HostCheck::default() }].into();
+        exposed(Exposure { checks, hosts: 1, ..Exposure::default() })
+    };
+    let of = |subject| [CheckOutcome::Passed, CheckOutcome::Pending].map(|outcome| checked(subject, outcome));
+    let looked_up = |dns| exposed(Exposure { host: Some("web.test".into()), dns, gates: true, ..Exposure::default() });
+    for ([passed, pending], code) in [
+        ([Dns::Resolves, Dns::Pending].map(looked_up), "AwaitingDns"),
+        (of(CheckSubject::Name), "AwaitingDns"),
+        (of(CheckSubject::Certificate), "AwaitingCertificate"),
+        (of(CheckSubject::Request), "AwaitingAnswer"),
     ] {
-        let checks = [HostCheck { subject, outcome: CheckOutcome::Pending, ..HostCheck::default() }].into();
-        let exposure = Some(Exposure { checks, hosts: 1, ..Exposure::default() }.into());
-        let location = with(Observation { exposure, ..web("v2", 2) });
-        assert_eq!(says(json!({"version": "v2"}), &[location], 9), format!("Pending: {code}"));
+        let steps = [(0, passed.clone()), (1, pending.clone()), (2, passed)];
+        let said =
+            [with(pending), after(&steps[..2]), after(&steps)].map(|it| says(json!({"version": "v2"}), &[it], 9));
+        assert_eq!(said, [format!("Pending: {code}"), format!("Pending: {code}"), "Passed: Ready".to_owned()]);
     }
 }
 

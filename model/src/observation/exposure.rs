@@ -23,6 +23,11 @@ pub struct Exposure {
     pub other_fault: Option<Box<Problem>>,
     #[serde(skip_serializing_if = "is_default")]
     pub routes_unseen: bool,
+    /// Its route enters at a Gateway of this cluster.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_gateway: bool,
+    /// The Gateway that its route names, in a cluster that has none at all. It may be kept in another.
+    pub absent_gateway: Option<Text>,
     /// The name that DNS must know. Addresses and names inside the cluster are not such names.
     pub host: Option<Text>,
     #[serde(skip_serializing_if = "is_default")]

@@ -17,9 +17,7 @@ pub struct Judgement {
 }
 
 fn serves_nothing(observation: &Observation, state: State, memo: &Memo) -> bool {
-    let route = observation.exposure.as_ref().filter(|exposure| exposure.gates);
-    let broken = route.and_then(|exposure| exposure.fault.as_ref()).is_some_and(|fault| fault.definite)
-        || observation.exposure.as_ref().is_some_and(|exposure| memo.no_host_works(exposure));
+    let broken = observation.exposure.as_ref().is_some_and(|exposure| memo.is_unreachable(exposure));
     if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
         return state == State::Down;
     }

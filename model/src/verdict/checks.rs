@@ -9,6 +9,7 @@ use super::exposure::{ExposureProblem, Impact, has_private_suffix};
 use crate::observation::{CheckOutcome, CheckSubject, Exposure, HostCheck, Problem};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
+use crate::text::Text;
 use crate::time::Timestamp;
 
 /// The conditions that a record has only if it has such a check: the subject, the name, and the reason when it holds.
@@ -33,6 +34,9 @@ pub struct KeptCheck {
     /// It is new to a workload that was known before, so its result is waited for even though the wait has ended.
     #[serde(default, skip_serializing_if = "is_default")]
     awaited: bool,
+    /// It stands in for a check that is under way, as after a collector's start.
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_repeated: bool,
 }
 
 impl KeptCheck {
@@ -43,11 +47,12 @@ impl KeptCheck {
         let established = before.and_then(|it| it.established).or(has_waited);
         let awaited =
             check.outcome == Pending && before.map_or(is_known, |it| it.awaited || it.check.outcome != Pending);
-        let mut kept = Self { check: check.clone(), outdated: false, has_passed, established, awaited };
+        let mut kept =
+            Self { check: check.clone(), outdated: false, has_passed, established, awaited, is_repeated: false };
         let is_served = |check: &HostCheck| check.certificate.as_ref().is_some_and(|certificate| certificate.served);
         match (check.outcome, before) {
             (Pending, Some(before)) if matches!(before.check.outcome, Passed | Failed | Unreached) => {
-                return before.clone();
+                return Self { is_repeated: true, ..before.clone() };
             }
             // That a host cannot be reached is no sign that it has recovered.
             (Deferred | Unreached, Some(before)) if before.check.outcome == Failed => return before.outdated(),
@@ -72,7 +77,7 @@ impl KeptCheck {
     }
 
     fn outdated(&self) -> Self {
-        Self { outdated: true, ..self.clone() }
+        Self { outdated: true, is_repeated: false, ..self.clone() }
     }
 
     fn fault(&self) -> Option<&Problem> {
@@ -89,14 +94,22 @@ impl KeptCheck {
         format!("{}{}", self.check.message(), if self.outdated { " (when last checked)" } else { "" })
     }
 
-    /// That of its problem, or else that of waiting for its result.
-    pub(super) fn reason(&self) -> Reason {
-        match (&self.check.problem, self.check.subject) {
-            (Some(problem), _) => problem.reason.clone(),
-            (None, CheckSubject::Name) => Reason::AWAITING_DNS,
-            (None, CheckSubject::Certificate) => Reason::AWAITING_CERTIFICATE,
-            (None, _) => Reason::AWAITING_ANSWER,
+    fn waiting_reason(&self) -> Reason {
+        match self.check.subject {
+            CheckSubject::Name => Reason::AWAITING_DNS,
+            CheckSubject::Certificate => Reason::AWAITING_CERTIFICATE,
+            CheckSubject::Request | CheckSubject::Other => Reason::AWAITING_ANSWER,
         }
+    }
+
+    /// The reason and the message, if it is under way.
+    pub(super) fn awaited_result(&self) -> Option<(Reason, String)> {
+        let message = match self.check.outcome {
+            CheckOutcome::Pending => self.message(),
+            _ if self.is_repeated => format!("host {} is being checked again", self.check.host),
+            _ => return None,
+        };
+        Some((self.waiting_reason(), message))
     }
 
     fn impact(&self) -> Option<Impact> {
@@ -129,6 +142,9 @@ impl KeptCheck {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct ChecksMemo {
     pub(super) kept: Box<[KeptCheck]>,
+    /// The hosts that have answered a request, for any version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    answered: BTreeSet<Text>,
     /// The status of each of [`CHECKED_STEPS`], and since when.
     steps: [Option<(ConditionStatus, Timestamp)>; CHECKED_STEPS.len()],
 }
@@ -144,18 +160,47 @@ pub(super) struct Earlier<'a> {
     pub(super) is_known: bool,
 }
 
+impl<'a> Earlier<'a> {
+    /// The result that came before a check, which is one of `all`. An edit of a host or a request is no recovery, so a
+    /// new check that has yet to pass takes over from a failed one that is no longer made.
+    fn before(self, check: &HostCheck, all: &[HostCheck]) -> Option<&'a KeptCheck> {
+        let is_same = |one: &HostCheck, other: &HostCheck| {
+            (one.subject, &one.host, one.request) == (other.subject, &other.host, other.request)
+        };
+        let memo = self.memo.filter(|_| self.is_same_version || check.subject != CheckSubject::Request)?;
+        let takes_over = match check.outcome {
+            CheckOutcome::Pending | CheckOutcome::Failed => check.subject != CheckSubject::Name,
+            outcome => outcome == CheckOutcome::Deferred && check.subject == CheckSubject::Request,
+        };
+        let is_replaced = |it: &&KeptCheck| {
+            it.fault().is_some() && it.check.subject == check.subject && !all.iter().any(|now| is_same(now, &it.check))
+        };
+        let own = memo.kept.iter().find(|it| is_same(&it.check, check));
+        own.or_else(|| memo.kept.iter().filter(|_| takes_over).find(is_replaced))
+    }
+}
+
 impl ChecksMemo {
     pub(super) fn of(exposure: &Exposure, earlier: Earlier<'_>, now: Timestamp) -> Option<Self> {
         exposure.checks.first()?;
+        let has_answered = |check: &HostCheck| earlier.memo.is_some_and(|memo| memo.answered.contains(&check.host));
         let keep = |check: &HostCheck| {
-            let all = earlier.memo.iter().flat_map(|memo| &memo.kept);
-            let mut usable = all.filter(|_| earlier.is_same_version || check.subject != CheckSubject::Request);
-            let before = usable.find(|it| {
-                (it.check.subject, &it.check.host, it.check.request) == (check.subject, &check.host, check.request)
-            });
-            KeptCheck::of(check, before, earlier)
+            // A network policy may refuse the collector's connections too, but then it always has.
+            let is_refused = check.subject == CheckSubject::Request
+                && check.outcome == CheckOutcome::Unreached
+                && check.problem.is_some();
+            let outcome = if is_refused && has_answered(check) { CheckOutcome::Failed } else { check.outcome };
+            let check = HostCheck { outcome, ..check.clone() };
+            KeptCheck::of(&check, earlier.before(&check, &exposure.checks), earlier)
         };
-        let mut memo = Self { kept: exposure.checks.iter().map(keep).collect(), steps: Default::default() };
+        let requests = exposure.checks.iter().filter(|check| check.subject == CheckSubject::Request);
+        let answered =
+            requests.filter(|it| matches!(it.outcome, CheckOutcome::Passed | CheckOutcome::Failed) || has_answered(it));
+        let mut memo = Self {
+            kept: exposure.checks.iter().map(keep).collect(),
+            answered: answered.map(|check| check.host.clone()).collect(),
+            steps: Default::default(),
+        };
         memo.steps = std::array::from_fn(|index| {
             let (subject, _, reason) = CHECKED_STEPS[index];
             let (status, ..) = memo.condition(subject, reason)?;
@@ -172,7 +217,7 @@ impl ChecksMemo {
         let some_work = BTreeSet::from_iter(failing).len() < hosts as usize;
         impacts().map(move |(kept, impact)| ExposureProblem {
             impact: if some_work { impact.min(Impact::Degrades) } else { impact },
-            reason: kept.reason(),
+            reason: kept.check.problem.as_ref().map_or_else(|| kept.waiting_reason(), |it| it.reason.clone()),
             message: kept.message(),
             is_fault: kept.fault().is_some(),
         })

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use self::ConditionStatus::{False, True, Unknown};
 use super::Memo;
-use super::exposure::DnsMemo;
+use super::exposure::{DnsMemo, of_absent_gateway};
 use super::state::State;
 use crate::observation::{CheckSubject, Dns, Exposure, Observation, Operator, Problem, RunStatus};
 use crate::reason::Reason;
@@ -174,13 +174,17 @@ fn replicas_ready(input: &ConditionInput<'_>) -> ConditionResult {
     problem.filter(|_| counted.0 == False).map_or(counted, stopped_by)
 }
 
-fn routed(ConditionInput { observation, .. }: &ConditionInput<'_>) -> ConditionResult {
+fn routed(ConditionInput { observation, memo, .. }: &ConditionInput<'_>) -> ConditionResult {
     let Some(exposure) = &observation.exposure else {
         return result(Unknown, NOT_APPLICABLE, "no Service leads to it");
     };
     let via = &exposure.via;
     match (&exposure.fault, exposure.routed) {
         (Some(fault), _) => stopped_by(fault),
+        (None, _) if let Some(problem) = of_absent_gateway(exposure, memo) => match memo.had_gateway {
+            true => (False, problem.reason, problem.message.into()),
+            false => result(Unknown, NOT_SEEN, problem.message),
+        },
         (None, Some(true)) if exposure.routes_unseen => {
             result(Unknown, NOT_SEEN, format!("{via} works, but routes to it cannot be seen"))
         }

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::Memo;
-use super::checks::ChecksMemo;
 use crate::digest::Digest;
 use crate::observation::{AddressNeed, Dns, Exposure};
 use crate::reason::Reason;
@@ -97,24 +96,29 @@ pub(super) fn has_private_suffix(host: &str) -> bool {
     PRIVATE_SUFFIXES.iter().any(|suffix| host.ends_with(suffix))
 }
 
-pub(super) fn obstacles(
-    exposure: &Exposure,
-    lookup: Option<DnsMemo>,
-    checks: Option<&ChecksMemo>,
-) -> impl Iterator<Item = ExposureProblem> {
-    of_routes(exposure, lookup)
-        .into_iter()
-        .chain(checks.into_iter().flat_map(|checks| checks.obstacles(exposure.hosts)))
+pub(super) fn had_gateway(exposure: &Exposure, memo: Option<&Memo>) -> bool {
+    exposure.has_gateway || (exposure.absent_gateway.is_some() && memo.is_some_and(|memo| memo.had_gateway))
+}
+
+/// A Gateway that is absent is a fault only if it was once there.
+pub(super) fn of_absent_gateway(exposure: &Exposure, memo: &Memo) -> Option<ExposureProblem> {
+    let what = if memo.had_gateway { "no longer exists" } else { "is not in this cluster" };
+    Some(ExposureProblem {
+        impact: if memo.had_gateway && exposure.gates { Impact::Breaks } else { Impact::Noted },
+        reason: Reason::ROUTE_REJECTED,
+        message: format!("{} names gateway {}, which {what}", exposure.via, exposure.absent_gateway.as_ref()?),
+        is_fault: false,
+    })
+}
+
+pub(super) fn obstacles(exposure: &Exposure, memo: &Memo) -> impl Iterator<Item = ExposureProblem> {
+    let of_hosts = memo.checks.iter().flat_map(|checks| checks.obstacles(exposure.hosts));
+    of_routes(exposure, memo.lookup).into_iter().chain(of_absent_gateway(exposure, memo)).chain(of_hosts)
 }
 
 /// The worst problem of the route and the hosts. Of several that are as bad, the one that a request meets first.
-pub(super) fn obstacle(
-    exposure: &Exposure,
-    lookup: Option<DnsMemo>,
-    checks: Option<&ChecksMemo>,
-    was_reached: bool,
-) -> Option<ExposureProblem> {
-    let mut all = Vec::from_iter(obstacles(exposure, lookup, checks));
+pub(super) fn obstacle(exposure: &Exposure, memo: &Memo, was_reached: bool) -> Option<ExposureProblem> {
+    let mut all = Vec::from_iter(obstacles(exposure, memo));
     all.sort_by_key(|it| Reverse((it.holds_back(was_reached), it.impact)));
     let mut all = all.into_iter();
     let mut worst = all.next()?;

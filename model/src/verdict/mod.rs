@@ -32,7 +32,7 @@ pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
 pub use self::state::{State, Verdict};
 use crate::digest::Digest;
-use crate::observation::{CheckOutcome, Exposure, Health, Observation, Problem};
+use crate::observation::{Dns, Exposure, Health, Observation, Problem};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -52,6 +52,9 @@ pub struct Memo {
     unreached: bool,
     /// What DNS last said of its host name.
     lookup: Option<DnsMemo>,
+    /// The Gateway of its route is in the cluster, or was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    had_gateway: bool,
     /// What the checks of its hosts last found.
     checks: Option<Box<ChecksMemo>>,
     /// Its runs, which may outlive their Jobs.
@@ -93,16 +96,21 @@ impl Memo {
 
     /// What its route or a host is still waiting for, which does not undo `ready`. This is its reason and its message.
     pub(crate) fn awaited(&self, observation: &Observation) -> Option<(Reason, String)> {
-        let all = exposure::obstacles(observation.exposure.as_deref()?, self.lookup, self.checks.as_deref());
-        let waiting = all.filter(|it| it.impact == Impact::Waits).map(|it| (it.reason, it.message));
-        let pending = self.checks().iter().filter(|kept| kept.check.outcome == CheckOutcome::Pending);
-        waiting.chain(pending.map(|kept| (kept.reason(), kept.message()))).next()
+        let exposure = observation.exposure.as_deref()?;
+        let waiting = exposure::obstacles(exposure, self).filter(|it| it.impact == Impact::Waits);
+        let is_looked_up = exposure.gates && exposure.fault.is_none() && exposure.dns == Dns::Pending;
+        let lookup = exposure.host.as_ref().filter(|_| is_looked_up);
+        let lookup = lookup.map(|host| (Reason::AWAITING_DNS, format!("waiting for DNS for host {host}")));
+        waiting
+            .map(|it| (it.reason, it.message))
+            .chain(lookup)
+            .chain(self.checks().iter().filter_map(KeptCheck::awaited_result))
+            .next()
     }
 
-    /// Whether every one of its hosts fails a check in a way that no client gets past.
-    pub(crate) fn no_host_works(&self, exposure: &Exposure) -> bool {
-        let mut obstacles = self.checks.iter().flat_map(|checks| checks.obstacles(exposure.hosts));
-        obstacles.any(|it| it.impact == Impact::Stops)
+    /// Whether its route, or every one of its hosts, fails in a way that no client gets past.
+    pub(crate) fn is_unreachable(&self, exposure: &Exposure) -> bool {
+        exposure::obstacles(exposure, self).any(|it| it.impact >= Impact::Stops)
     }
 
     /// Its runs, newest first.
@@ -137,7 +145,6 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         is_known: same_workload.is_some(),
     };
     let checks = exposure.and_then(|exposure| ChecksMemo::of(exposure, earlier, now));
-    let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, lookup, checks.as_ref(), was_reached));
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
     let history = observation.batch.as_ref().map(|batch| Box::new(RunHistory::of(observation, batch, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
@@ -146,8 +153,9 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         uid: observation.uid.clone(),
         template: observation.template,
         came_up,
-        unreached: obstacle.as_ref().is_some_and(|obstacle| obstacle.holds_back(was_reached)),
+        unreached: false,
         lookup,
+        had_gateway: exposure.is_some_and(|exposure| exposure::had_gateway(exposure, same_workload)),
         checks: checks.map(Box::new),
         history,
         start_failed: failed_start.is_some(),
@@ -159,6 +167,8 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         ),
         steps: ConditionTimes::default(),
     };
+    let obstacle = exposure.and_then(|exposure| exposure::obstacle(exposure, &memo, was_reached));
+    memo.unreached = obstacle.as_ref().is_some_and(|obstacle| obstacle.holds_back(was_reached));
     memo.steps = ConditionTimes::of(observation, &memo, same_workload.map(|memo| &memo.steps), now);
     let verdict = match (&observation.batch, &memo.history) {
         (Some(batch), Some(history)) if batch.schedule.is_some() => history.scheduled_verdict(observation, batch),

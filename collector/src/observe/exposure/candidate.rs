@@ -46,6 +46,9 @@ pub(super) struct EndpointCandidate {
     pub(super) created: Option<Timestamp>,
     /// Whether it is a fault to have no address when the wait ends.
     pub(super) address_need: AddressNeed,
+    pub(super) has_gateway: bool,
+    /// The Gateway that it names, in a cluster that has none at all.
+    pub(super) absent_gateway: Option<Text>,
     /// A doubt about the route, for the record's notes.
     pub(super) note: Option<Text>,
     /// Reachable only inside the cluster.

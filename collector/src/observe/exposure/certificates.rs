@@ -9,6 +9,7 @@ use super::hosts::{self, Host, HostChecks};
 use super::managed::Managed;
 use crate::checks::{Handshake, ServedCertificate, TlsHost};
 use crate::context::WorkloadContext;
+use crate::objects::ObjectRef;
 
 /// Issuers renew with a third of the lifetime left, and with a month left at the latest.
 const EXPIRING_SHARE: u32 = 4;
@@ -30,6 +31,7 @@ fn expiring_from(not_before: Option<Timestamp>, not_after: Timestamp, renewal: O
 struct CertificateCheck<'a> {
     ctx: &'a WorkloadContext<'a>,
     host: &'a Text,
+    secrets: &'a [ObjectRef],
     managed: Option<Managed<'a>>,
     /// The wait for the host's first certificate has ended.
     is_overdue: bool,
@@ -38,7 +40,13 @@ struct CertificateCheck<'a> {
 pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since }: &Host<'_>) -> HostCheck {
     let ctx = checks.ctx;
     let managed = Managed::find(ctx, name, &route.access);
-    let it = CertificateCheck { ctx, host: name, managed, is_overdue: checks.is_overdue(*since) };
+    let it = CertificateCheck {
+        ctx,
+        host: name,
+        secrets: &route.access.secrets,
+        managed,
+        is_overdue: checks.is_overdue(*since),
+    };
     let not_made = |outcome, why: &str| {
         let detail = format!("the certificate of host {name} is not seen: {why}");
         it.of_cert_manager().unwrap_or_else(|| hosts::check(CheckSubject::Certificate, name, outcome, detail))
@@ -71,7 +79,11 @@ pub(super) fn check(checks: &mut HostChecks<'_>, Host { name, route, dns, since 
 }
 
 impl CertificateCheck<'_> {
-    fn failed(&self, problem: Problem, certificate: Option<Certificate>) -> HostCheck {
+    /// A certificate that the host cannot use has no expiry that matters, unless that is its fault.
+    fn failed(&self, problem: Problem, mut certificate: Option<Certificate>) -> HostCheck {
+        if let Some(unusable) = certificate.as_mut().filter(|_| problem.reason != Reason::CERTIFICATE_EXPIRED) {
+            (unusable.not_before, unusable.not_after) = (None, None);
+        }
         HostCheck {
             certificate: certificate.map(Box::new),
             ..hosts::failed(CheckSubject::Certificate, self.host, problem)
@@ -113,7 +125,8 @@ impl CertificateCheck<'_> {
                 let message = format!("host {} may lack a certificate{}", self.host, self.cause()).into();
                 HostCheck {
                     outcome: CheckOutcome::Unreached,
-                    ..self.failed(Problem { message, ..problem }, Some(summary))
+                    certificate: Some(summary.into()),
+                    ..self.failed(Problem { message, ..problem }, None)
                 }
             }
             // One that was just made again may find its Secret in place.
@@ -148,7 +161,13 @@ impl CertificateCheck<'_> {
     fn unusable(&self, message: String, served: Option<Certificate>) -> HostCheck {
         match self.managed.as_ref().and_then(|it| Some((it.unissued(self.ctx, self.host)?, it.summary()))) {
             Some((problem, summary)) => self.failed(problem, Some(summary)),
-            None => self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message, self.is_overdue), served),
+            None => {
+                let hint = match self.secrets {
+                    [only] => format!("; its route names secret {}", scrub(&only.name)),
+                    _ => String::new(),
+                };
+                self.failed(Problem::new(Reason::CERTIFICATE_INVALID, message + &hint, self.is_overdue), served)
+            }
         }
     }
 

@@ -130,6 +130,7 @@ impl Attachment<'_> {
             }
             ParentStatus::Admitted | ParentStatus::Awaited(_) | ParentStatus::Unanswered => {}
         }
+        candidate.has_gateway = self.gateway.is_some();
         if let Some((object, gateway)) = self.gateway {
             let of_listener = self.listener.and_then(|listener| Some((Some(listener), listener.fault.as_ref()?)));
             let of_gateway = gateway.fault.as_ref().map(|fault| (None, fault));
@@ -137,8 +138,11 @@ impl Attachment<'_> {
                 return await_gateway(ctx, object, listener, fault, candidate);
             }
         } else if self.is_absent(ctx) {
-            let what = format!("names gateway {}, which does not exist", scrub(&self.parent.name));
-            return candidate.await_controller(ctx, &what);
+            let name = scrub(&self.parent.name);
+            if ctx.index.all(self.parent.resource(), None).next().is_some() {
+                return candidate.await_controller(ctx, &format!("names gateway {name}, which does not exist"));
+            }
+            candidate.absent_gateway = Some(name);
         }
         match self.parent_status {
             ParentStatus::Awaited(what) => candidate.await_address(what, None, AddressNeed::Required),
@@ -147,14 +151,13 @@ impl Attachment<'_> {
         }
     }
 
-    /// Whether the parent Gateway does not exist. If this cluster has no Gateway at all, they may be kept in another.
+    /// Whether the parent Gateway does not exist.
     fn is_absent(&self, ctx: &WorkloadContext<'_>) -> bool {
         let namespace = self.parent.namespace_or(&self.rule.object.meta.namespace);
         let gateways = self.parent.resource();
         self.parent.is_gateway()
             && ctx.index.get(gateways, namespace, &self.parent.name).is_none()
             && ctx.snapshot.sees(gateways, namespace)
-            && ctx.index.all(gateways, None).next().is_some()
     }
 }
 

@@ -22,6 +22,8 @@ pub(super) struct HostChecks<'a> {
     pub(super) is_served: bool,
     pub(super) first_ready: Option<Timestamp>,
     pub(super) wanted: CheckRequests,
+    /// What the record's message must say is not checked.
+    pub(super) notes: Vec<Text>,
 }
 
 /// The best route to a host, and what DNS says of that host.
@@ -149,6 +151,7 @@ impl HostChecks<'_> {
             ];
             let subjects = subjects.into_iter().filter(|(_, applies)| *applies);
             checks.extend(subjects.map(|(subject, _)| check(subject, first, CheckOutcome::Skipped, detail.as_str())));
+            self.notes.push(detail.into());
         }
         let hosts = if checks.is_empty() { 0 } else { within_limit.len() as u32 };
         (checks, hosts)

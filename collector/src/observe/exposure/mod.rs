@@ -71,7 +71,8 @@ pub(super) fn find(
         let host = candidate.host();
         let is_own = host.is_some() && host == own_host;
         let is_global = host.is_some() && host == global_host;
-        (candidate.internal, !is_own, candidate.secondary, is_global, candidate.is_broken(), candidate.rank(settings))
+        let doubts = (candidate.is_broken(), candidate.absent_gateway.is_some());
+        (candidate.internal, !is_own, candidate.secondary, is_global, doubts, candidate.rank(settings))
     });
     let best = candidates.first().cloned();
     let best_fault = best.as_ref().and_then(|best| best.fault.as_ref());
@@ -96,7 +97,8 @@ pub(super) fn find(
     let host = best.host().filter(|host| urls::is_public_name(host, settings));
     let first_ready = versions.all().flat_map(|it| it.active()).filter_map(|(_, pod)| pod.ready_since()).min();
     let is_served = serves || versions.on_demand;
-    let mut hosts = HostChecks { ctx, answers, is_served, first_ready, wanted: CheckRequests::default() };
+    let mut hosts =
+        HostChecks { ctx, answers, is_served, first_ready, wanted: CheckRequests::default(), notes: Vec::new() };
     let dns = host.as_ref().filter(|_| checked).map_or(Some(Dns::Unchecked), |host| hosts.dns(host, &best));
     let dns = dns.unwrap_or(Dns::Pending);
     let overdue = match best.address_need {
@@ -113,12 +115,14 @@ pub(super) fn find(
     let mistake = requests.as_ref().and_then(RequestChecks::mistake);
     let (checks, host_count) =
         if checked { hosts.all(&candidates, host.as_ref(), requests) } else { Default::default() };
-    versions.notes.extend(best.note.into_iter().chain(mistake).chain(unreadable));
+    versions.notes.extend(best.note.into_iter().chain(mistake).chain(unreadable).chain(hosts.notes));
     let exposure = Exposure {
         via: best.via,
         routed: best.routed,
         other_fault: other_fault.or(best.partial_fault).map(Box::new),
         fault: best.fault.map(Box::new),
+        has_gateway: best.has_gateway,
+        absent_gateway: best.absent_gateway,
         host,
         dns,
         overdue,

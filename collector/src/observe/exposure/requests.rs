@@ -50,7 +50,7 @@ impl<'a> RequestChecks<'a> {
         let unnamed =
             [routes.iter().find(|route| !route.secondary).and_then(EndpointCandidate::host).unwrap_or_default()];
         let hosts = if hosts.is_empty() { &unnamed } else { hosts };
-        let annotation = match self.usable_annotation(checks, hosts) {
+        let annotation = match self.usable_annotation(checks) {
             Ok(annotation) => annotation,
             Err(why) => {
                 return hosts
@@ -64,10 +64,16 @@ impl<'a> RequestChecks<'a> {
         let made = Vec::from_iter(hosts.iter().zip(plans).map(|(host, plan)| match plan {
             Ok((route, request)) => self.check(checks, host, route, request),
             Err(why) => {
-                let detail = format!("no request is made to host {host}: {why}");
+                let detail = match host.is_empty() {
+                    true => "no request is made: no Service or route leads to it".to_owned(),
+                    false => format!("no request is made to host {host}: {why}"),
+                };
                 (hosts::check(CheckSubject::Request, host, CheckOutcome::Skipped, detail), None)
             }
         }));
+        if made.iter().all(|(check, _)| check.outcome == CheckOutcome::Skipped) {
+            checks.notes.extend(made.first().map(|(check, _)| check.detail.clone()));
+        }
         // A host that redirects to another of the workload's does as well as that one.
         let resolved = |(own, redirect): &(HostCheck, Option<Text>)| match made
             .iter()
@@ -80,14 +86,13 @@ impl<'a> RequestChecks<'a> {
     }
 
     /// The error says why no request is made to any host.
-    fn usable_annotation(&self, checks: &HostChecks<'_>, hosts: &[Text]) -> Result<&CheckAnnotation, &str> {
+    fn usable_annotation(&self, checks: &HostChecks<'_>) -> Result<&CheckAnnotation, &str> {
         let annotation = self.annotation.as_ref().map_err(String::as_str)?;
         let obstacles = [
             (!checks.answers.connects(), "no request is made"),
             (!checks.ctx.snapshot.settings.allow_checks, "no request is made: the collector lacks --allow-checks"),
             (self.versions.on_demand, "no request is made: it would keep the workload from scaling to zero"),
             (self.versions.desired == Some(0), "no replica is wanted"),
-            (hosts.iter().all(Text::is_empty), "no Service or route leads to it"),
         ];
         obstacles.into_iter().find(|(applies, _)| *applies).map_or(Ok(annotation), |(_, why)| Err(why))
     }
@@ -125,7 +130,9 @@ impl<'a> RequestChecks<'a> {
             let is_the_workloads = matches!(failure, Failure::Status(status) if !PROXY_STATUSES.contains(&status));
             let message = format!("{url}{when} {}", in_words(failure, &expected));
             let problem = Problem::new(reason, message, is_the_workloads || self.has_proxy_had_time(ctx, route));
-            HostCheck { problem: Some(problem.into()), ..with(CheckOutcome::Failed, String::new()) }
+            // A refusal is a fault only of a Service that has answered before, which the aggregator remembers.
+            let outcome = if failure == Failure::Refused { CheckOutcome::Unreached } else { CheckOutcome::Failed };
+            HostCheck { problem: Some(problem.into()), ..with(outcome, String::new()) }
         };
         let check = match reply {
             Some(Reply::Expected(status)) => with(CheckOutcome::Passed, format!("{url} answers {status}")),
@@ -164,8 +171,8 @@ fn in_words(failure: Failure, expected: &str) -> String {
         }
         Failure::Status(status) => format!("answers with status {status}, and {expected} is expected"),
         Failure::Timeout(limit) => format!("does not answer within {} seconds", limit.as_secs()),
-        Failure::Uncertified => {
-            "redirects to HTTPS, where its certificate has expired or is not for the host".to_owned()
-        }
+        Failure::Refused => "refuses the collector's connection".to_owned(),
+        Failure::CertificateOutOfDate => "redirects to HTTPS, where its certificate is out of date".to_owned(),
+        Failure::Uncertified => "redirects to HTTPS, where it has no certificate for its name".to_owned(),
     }
 }

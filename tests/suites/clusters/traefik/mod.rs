@@ -9,7 +9,7 @@ use adsum_tests::process::Process;
 use adsum_tests::traefik::Traefik;
 use serde_json::{Value, json};
 
-use self::situations::{Situation, ingress, secret, server, service};
+use self::situations::{Situation, gateway, http_route, ingress, secret, server, service};
 use super::{SingleCluster, conditions, grant_the_charts_rights};
 use crate::binary::AggregatorProcess;
 use crate::contracts::repository_file;
@@ -151,7 +151,9 @@ fn a_workload_that_served_goes_down_and_comes_back_and_a_bad_version_fails_the_g
     await_alert("shop/web needs a certificate in east");
     certify([-91, -1]);
     lab.await_verdict("web", "down CertificateExpired", "");
-    assert!(user.try_run("why shop/web").1.contains("Nothing serves in east"));
+    let why = user.try_run("why shop/web").1;
+    assert!(why.contains("Nothing serves in east") && why.contains("Last worked: v1"), "{why}");
+    assert!(!why.contains("still serves"), "{why}");
     await_alert("shop/web is down in east: the certificate of host web.test expired");
     certify([-1, 89]);
     lab.await_verdict("web", "ready Ready", "");
@@ -168,6 +170,15 @@ fn a_workload_that_served_goes_down_and_comes_back_and_a_bad_version_fails_the_g
         lab.cluster.kubectl(&format!("annotate --overwrite deployment web adsum/check={check}"));
         assert_eq!(user.try_run("wait shop/web --current --timeout 140s").0, code, "{check}");
     }
+
+    // Traefik leaves a route accepted when its Gateway goes.
+    let routes = [gateway("api", "api.test", false), http_route("api", ("api", 80))];
+    lab.apply_all([&[server("api", "v1", "200"), service("api", "api", 80.into())][..], &routes].concat());
+    user.run("wait shop/api --image localhost/app:v1 --hold 0s --timeout 140s");
+    lab.cluster.kubectl("delete gateway api");
+    lab.await_verdict("api", "failed RouteRejected", "names gateway api, which no longer exists");
+    eventually(|| lab.curl("api", "http://api.test"), |got| got == "404");
+
     traefik.process.kill();
     let unknown = "Certified=Unknown Answering=Unknown";
     let status = eventually(|| lab.status("web"), |status| conditions(status).contains(unknown));

@@ -60,7 +60,7 @@ pub(super) fn ingress(name: &str, host: &str, (service, port): (&str, u16), tls:
 }
 
 /// The tests' CRDs fill in no defaults, so these objects have them written out.
-fn gateway(name: &str, hostname: &str, tls: bool) -> Value {
+pub(super) fn gateway(name: &str, hostname: &str, tls: bool) -> Value {
     let mut listener = json!({"name": "web", "hostname": hostname, "port": 80, "protocol": "HTTP", "allowedRoutes": {"namespaces": {"from": "Same"}}});
     if tls {
         (listener["port"], listener["protocol"]) = (443.into(), "HTTPS".into());
@@ -75,7 +75,7 @@ fn gateway(name: &str, hostname: &str, tls: bool) -> Value {
     )
 }
 
-fn http_route(name: &str, (service, port): (&str, u16)) -> Value {
+pub(super) fn http_route(name: &str, (service, port): (&str, u16)) -> Value {
     let backend = json!({"group": "", "kind": "Service", "name": service, "port": port, "weight": 1});
     let spec = json!({
         "hostnames": [format!("{name}.test")], "parentRefs": [{"group": "gateway.networking.k8s.io", "kind": "Gateway", "name": name}],
