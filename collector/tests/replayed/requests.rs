@@ -238,16 +238,19 @@ async fn a_host_that_redirects_to_another_of_the_workloads_does_as_well_as_that_
 
 #[tokio::test(start_paused = true)]
 async fn an_edit_of_the_host_or_of_the_check_is_no_recovery() {
+    let first = [checked("/healthz"), vec![ingress("www", "www.test", 80, true)]].concat();
     for edit in [ingress("web", "new.test", 80, true), checked("/healthz 200,204").remove(0)] {
         let network = ScriptedNetwork::new();
         network.answer(|_| status(200));
         let edit = with(edit, json!({"metadata": {"managedFields": [{"time": time(100)}]}}));
-        let mut harness = network.play(&[(0, checked("/healthz")), (100, vec![edit])]);
+        let mut harness = network.play(&[(0, first.clone()), (100, vec![edit])]);
         harness.until(10).await;
         network.answer(|_| status(502));
+        let before = harness.until(99).await.states();
         harness.until(120).await.check("web", "down NotAnswering", "answers with status 502");
+        assert_eq!(harness.states(), before);
         network.answer(|_| status(200));
-        assert_eq!(harness.until(140).await.states(), "deploying ready down ready");
+        harness.until(140).await.check("web", "ready Ready", "");
     }
 }
 

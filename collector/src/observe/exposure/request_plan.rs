@@ -27,7 +27,7 @@ pub(super) fn plan<'r>(
     // Of the paths that take it, the longest wins.
     let best =
         usable.min_by_key(|(_, own)| if own.takes(bare_path) { Reverse(Some(own.path.len())) } else { Reverse(None) });
-    let (route, own) = best.ok_or("its route takes no plain GET for a known host and that path")?;
+    let (route, own) = best.ok_or("no route of it is known to take a plain GET at that path")?;
     let destination = match route.access.destination.clone() {
         _ if route.access.is_port_unknown => return Err("its port is not known"),
         _ if route.access.is_shared => return Err("another workload shares its Service, and might answer"),
