@@ -98,11 +98,11 @@ pub fn certified(workload: &str, host: &str, now: Timestamp, days: i64) -> Repor
     let check = HostCheck {
         subject: CheckSubject::Certificate,
         host: host.into(),
-        request: None,
         outcome,
         problem,
         detail: detail.into(),
         certificate,
+        ..HostCheck::default()
     };
     let exposure = Exposure {
         via: "ingress web".into(),

@@ -28,6 +28,7 @@ impl Check for DnsCheck {
     type Answer = Dns;
     const POLICY: Policy = Policy {
         confirmations: 1,
+        steady_after: 1,
         intervals: 4,
         retry_delay: Duration::from_secs(5),
         spacing: Duration::from_millis(200),

@@ -109,6 +109,7 @@ impl Check for HandshakeCheck {
     type Answer = Handshake;
     const POLICY: Policy = Policy {
         confirmations: 2,
+        steady_after: 2,
         intervals: 4,
         retry_delay: Duration::from_secs(30),
         spacing: Duration::from_millis(200),

@@ -109,4 +109,8 @@ impl Answers<'_> {
     pub(crate) fn reply(self, request: &PlannedRequest) -> Option<Reply> {
         self.0.connecting.as_ref()?.1.answer(request)
     }
+
+    pub(crate) fn is_provisional(self, request: &PlannedRequest) -> bool {
+        self.0.connecting.as_ref().is_some_and(|(_, requests)| requests.is_provisional(request))
+    }
 }

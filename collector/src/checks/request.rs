@@ -168,6 +168,7 @@ impl Check for RequestCheck {
     // Three passes also outlast the moment for which a proxy still sends requests to the version before.
     const POLICY: Policy = Policy {
         confirmations: 3,
+        steady_after: 16,
         intervals: 2,
         retry_delay: Duration::from_secs(10),
         spacing: Duration::from_millis(125),

@@ -20,11 +20,13 @@ pub(super) struct Results<C: Check> {
     streak: (bool, u32, Instant),
     /// One bit for each of the last 16 results, set for a failure. The lowest is the latest.
     failures: u16,
+    /// It has yet to pass as often in a row as its policy asks.
+    pub(super) is_provisional: bool,
 }
 
 impl<C: Check> Results<C> {
     pub(super) fn new() -> Self {
-        Self { standing: None, streak: (true, 0, Instant::now()), failures: 0 }
+        Self { standing: None, streak: (true, 0, Instant::now()), failures: 0, is_provisional: true }
     }
 
     pub(super) fn answer(&self) -> Option<&C::Answer> {
@@ -42,6 +44,7 @@ impl<C: Check> Results<C> {
         let (_, before, since) = Some(self.streak).filter(|it| it.0 == passed).unwrap_or((passed, 0, Instant::now()));
         let runs = before.saturating_add(1);
         self.streak = (passed, runs, since);
+        self.is_provisional &= !passed || runs < C::POLICY.steady_after;
         if matches!(outcome, Outcome::Passed | Outcome::Failed) {
             self.failures = self.failures << 1 | u16::from(!passed);
         }
@@ -65,6 +68,7 @@ impl<C: Check> Results<C> {
         match outcome {
             // A failure may have been the first of many, as from one replica among several.
             Outcome::Passed if self.failures != 0 => (has_changed, Priority::Retry, MAX_RETRY_DELAY),
+            Outcome::Passed if self.is_provisional => (has_changed, Priority::Routine, MAX_RETRY_DELAY),
             Outcome::Passed | Outcome::Unreached | Outcome::Refused => {
                 (has_changed, Priority::Routine, interval * C::POLICY.intervals)
             }

@@ -37,6 +37,8 @@ pub(super) trait Check {
 pub(super) struct Policy {
     /// How many runs in a row it takes to begin to pass, or to stop.
     pub(super) confirmations: u32,
+    /// How many passes in a row show that it does not fail now and then.
+    pub(super) steady_after: u32,
     /// How many heartbeat intervals lie between the runs of a check that does not fail.
     pub(super) intervals: u32,
     /// The wait between the runs of one that has long failed.
@@ -87,6 +89,10 @@ impl<C: Check> Scheduler<C> {
 
     pub(super) fn answer(&self, target: &C::Target) -> Option<C::Answer> {
         self.targets.lock().entries.get(target)?.results.answer().cloned()
+    }
+
+    pub(super) fn is_provisional(&self, target: &C::Target) -> bool {
+        self.targets.lock().entries.get(target).is_none_or(|entry| entry.results.is_provisional)
     }
 
     /// Replaces the targets that are checked for a workload. A target that no workload wants is forgotten.
@@ -147,7 +153,9 @@ impl<C: Check> Scheduler<C> {
         let Targets { entries, queue, .. } = &mut *self.targets.lock();
         // One with a ticket was forgotten during this run, and has since been wanted again.
         let Some(entry) = entries.get_mut(target).filter(|entry| entry.ticket.is_none()) else { return Vec::new() };
+        let was_provisional = entry.results.is_provisional;
         let (has_changed, priority, delay) = entry.results.record(outcome, answer, interval);
+        let has_changed = has_changed || was_provisional != entry.results.is_provisional;
         entry.ticket = Some(queue.push(priority, delay, target.clone()));
         if has_changed { entry.workloads.iter().cloned().collect() } else { Vec::new() }
     }

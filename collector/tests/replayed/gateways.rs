@@ -65,7 +65,7 @@ async fn a_gateway_that_stops_working_or_goes_is_not_ready() {
 async fn a_cluster_without_any_gateway_is_at_fault_only_if_it_had_the_routes() {
     let edge = gateway(-3_600, json!({}));
     let mut harness = play(&[(0, behind(edge.clone())), (10, vec![gone(&edge)]), (100, vec![edge])]);
-    harness.until(11).await.check("web", "failed RouteRejected", "names gateway edge, which no longer exists");
+    harness.until(11).await.check("web", "failed RouteRejected", "names gateway edge, which does not exist");
     assert!(harness.judged("web").serves_nothing);
     harness.restart_collector();
     assert_eq!(harness.until(99).await.condition("web", "Routed"), "False RouteRejected");

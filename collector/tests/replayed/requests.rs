@@ -38,7 +38,7 @@ async fn a_lost_request_changes_nothing_and_neither_do_two() {
         let network = ScriptedNetwork::new();
         network.answer(|_| status(200));
         let mut harness = network.play(&[(0, checked("/healthz"))]);
-        let reports = harness.until(10).await.history.len();
+        let reports = harness.until(100).await.history.len();
         let mut answers =
             [lost.clone(), status(200), lost.clone(), lost].into_iter().chain(vec![status(200); 16]).cycle();
         network.answer(move |_| answers.next().unwrap());
@@ -200,6 +200,23 @@ async fn requests_that_keep_failing_among_good_ones_degrade_steadily() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_few_passes_after_a_restart_or_an_edit_do_not_clear_requests_that_fail_now_and_then() {
+    for edits in [vec![], vec![checked("/healthz 200,204").remove(0)]] {
+        let network = ScriptedNetwork::new();
+        let mut answers = [200, 200, 200, 200, 500].into_iter().chain([200, 500]).cycle();
+        network.answer(move |_| status(answers.next().unwrap()));
+        let mut harness = network.play(&[(0, checked("/healthz")), (200, edits.clone())]);
+        harness.until(199).await.check("web", "degraded SomeRequestsFail", "");
+        network.answer(|_| status(200));
+        if edits.is_empty() {
+            harness.restart_collector();
+        }
+        harness.until(240).await.check("web", "degraded SomeRequestsFail", "when last checked");
+        assert_eq!(harness.until(300).await.states(), "deploying ready degraded ready");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_answer_that_another_workload_may_have_given_is_not_asked_for() {
     let first = checked("/healthz");
     let endpoint = |pod| json!({"targetRef": {"name": pod}});
@@ -239,7 +256,12 @@ async fn a_host_that_redirects_to_another_of_the_workloads_does_as_well_as_that_
 #[tokio::test(start_paused = true)]
 async fn an_edit_of_the_host_or_of_the_check_is_no_recovery() {
     let first = [checked("/healthz"), vec![ingress("www", "www.test", 80, true)]].concat();
-    for edit in [ingress("web", "new.test", 80, true), checked("/healthz 200,204").remove(0)] {
+    let annotated = |annotation| checked(annotation).remove(0);
+    for (edit, in_the_end) in [
+        (ingress("web", "new.test", 80, true), "ready Ready"),
+        (annotated("/healthz 200,204"), "ready Ready"),
+        (annotated("/healthz OK"), "down NotAnswering"),
+    ] {
         let network = ScriptedNetwork::new();
         network.answer(|_| status(200));
         let edit = with(edit, json!({"metadata": {"managedFields": [{"time": time(100)}]}}));
@@ -250,7 +272,7 @@ async fn an_edit_of_the_host_or_of_the_check_is_no_recovery() {
         harness.until(120).await.check("web", "down NotAnswering", "answers with status 502");
         assert_eq!(harness.states(), before);
         network.answer(|_| status(200));
-        harness.until(140).await.check("web", "ready Ready", "");
+        harness.until(140).await.check("web", in_the_end, "");
     }
 }
 
@@ -276,4 +298,9 @@ async fn a_check_that_has_lost_its_service_is_named() {
     let first = served(json!({"adsum/check": "/healthz"}));
     let mut harness = ScriptedNetwork::new().play(&[(0, first[..3].to_vec())]);
     harness.until(5).await.check("web", "ready Ready", "no request is made: no Service or route leads to it");
+
+    let astray = [&first[..3], &[ingress("web", "web.test", 80, true)]].concat();
+    let mut harness = ScriptedNetwork::new().play(&[(0, astray)]);
+    let message = &harness.until(5).await.judged("web").verdict.message;
+    assert_eq!(message, "ingress web routes to service web, which does not exist");
 }

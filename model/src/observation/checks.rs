@@ -20,6 +20,9 @@ pub struct HostCheck {
     /// Tells a request from the one that was asked for before.
     pub request: Option<Digest>,
     pub outcome: CheckOutcome,
+    /// It passed, but on too few requests to rule out that some fail.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provisional: bool,
     /// For a check that failed, the fault, which is not definite while waiting may mend it. For one that passed or
     /// was not reached, a warning. For one that has yet to be made, the wait for that, until it ends.
     pub problem: Option<Box<Problem>>,

@@ -48,7 +48,8 @@ impl<'a> Earlier<'a> {
         let memo = self.memo.filter(|_| self.is_same_version || check.subject != CheckSubject::Request)?;
         let takes_over = match check.outcome {
             CheckOutcome::Pending | CheckOutcome::Failed => check.subject != CheckSubject::Name,
-            outcome => outcome == CheckOutcome::Deferred && check.subject == CheckSubject::Request,
+            CheckOutcome::Deferred => check.subject == CheckSubject::Request,
+            _ => check.provisional,
         };
         let own = |check: &HostCheck| memo.kept.iter().find(|it| is_same(&it.check, check));
         own(check).or_else(|| {

@@ -102,7 +102,7 @@ pub(super) fn had_gateway(exposure: &Exposure, memo: Option<&Memo>) -> bool {
 
 /// A Gateway that is absent is a fault only if it was once there.
 pub(super) fn of_absent_gateway(exposure: &Exposure, memo: &Memo) -> Option<ExposureProblem> {
-    let what = if memo.had_gateway { "no longer exists" } else { "is not in this cluster" };
+    let what = if memo.had_gateway { "does not exist" } else { "is not in this cluster" };
     Some(ExposureProblem {
         impact: if memo.had_gateway && exposure.gates { Impact::Breaks } else { Impact::Noted },
         reason: Reason::ROUTE_REJECTED,

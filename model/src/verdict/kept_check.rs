@@ -47,6 +47,12 @@ impl KeptCheck {
             }
             // That a host cannot be reached is no sign that it has recovered.
             (Deferred | Unreached, Some(before)) if before.check.outcome == Failed => return before.outdated(),
+            // Nor are a few passes, where only some requests failed.
+            (Passed, Some(before))
+                if check.provisional && before.fault().is_some_and(|it| it.reason == Reason::SOME_REQUESTS_FAIL) =>
+            {
+                return before.outdated();
+            }
             // Nor is cert-manager's word, since the host may not have been given the new certificate.
             (Passed | Deferred | Unreached, Some(before))
                 if before.certificate_problem().is_some() && is_served(&before.check) && !is_served(check) =>

@@ -53,10 +53,9 @@ impl<'a> RequestChecks<'a> {
         let annotation = match self.usable_annotation(checks) {
             Ok(annotation) => annotation,
             Err(why) => {
-                return hosts
-                    .iter()
-                    .map(|host| hosts::check(CheckSubject::Request, host, CheckOutcome::Skipped, why))
-                    .collect();
+                // A mistake in the annotation must not end a failure, as taking the annotation away would.
+                let outcome = if self.annotation.is_err() { CheckOutcome::Deferred } else { CheckOutcome::Skipped };
+                return hosts.iter().map(|host| hosts::check(CheckSubject::Request, host, outcome, why)).collect();
             }
         };
         let plan = |host| plan(checks.ctx, annotation, routes, (host, hosts));
@@ -71,7 +70,8 @@ impl<'a> RequestChecks<'a> {
                 (hosts::check(CheckSubject::Request, host, CheckOutcome::Skipped, detail), None)
             }
         }));
-        if made.iter().all(|(check, _)| check.outcome == CheckOutcome::Skipped) {
+        let is_explained = routes.iter().any(|route| route.fault.is_some() || route.absent_gateway.is_some());
+        if !is_explained && made.iter().all(|(check, _)| check.outcome == CheckOutcome::Skipped) {
             checks.notes.extend(made.first().map(|(check, _)| check.detail.clone()));
         }
         // A host that redirects to another of the workload's does as well as that one.
@@ -124,7 +124,7 @@ impl<'a> RequestChecks<'a> {
             let detail = format!("waiting for the previous version to stop, to check {url}");
             return (checks.awaited(with(CheckOutcome::Deferred, detail), since, Reason::AWAITING_ANSWER), None);
         }
-        let reply = checks.answers.reply(&request);
+        let (reply, provisional) = (checks.answers.reply(&request), checks.answers.is_provisional(&request));
         checks.wanted.requests.push(request);
         let failed = |reason, when: &str, failure: Failure| {
             let is_the_workloads = matches!(failure, Failure::Status(status) if !PROXY_STATUSES.contains(&status));
@@ -135,7 +135,9 @@ impl<'a> RequestChecks<'a> {
             HostCheck { problem: Some(problem.into()), ..with(outcome, String::new()) }
         };
         let check = match reply {
-            Some(Reply::Expected(status)) => with(CheckOutcome::Passed, format!("{url} answers {status}")),
+            Some(Reply::Expected(status)) => {
+                HostCheck { provisional, ..with(CheckOutcome::Passed, format!("{url} answers {status}")) }
+            }
             Some(Reply::Redirected(other)) => {
                 let detail = format!("{url} redirects to host {other}, which redirects again");
                 return (with(CheckOutcome::Unreached, detail), Some(other));

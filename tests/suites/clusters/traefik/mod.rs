@@ -176,7 +176,7 @@ fn a_workload_that_served_goes_down_and_comes_back_and_a_bad_version_fails_the_g
     lab.apply_all([&[server("api", "v1", "200"), service("api", "api", 80.into())][..], &routes].concat());
     user.run("wait shop/api --image localhost/app:v1 --hold 0s --timeout 140s");
     lab.cluster.kubectl("delete gateway api");
-    lab.await_verdict("api", "failed RouteRejected", "names gateway api, which no longer exists");
+    lab.await_verdict("api", "failed RouteRejected", "names gateway api, which does not exist");
     eventually(|| lab.curl("api", "http://api.test"), |got| got == "404");
 
     traefik.process.kill();
