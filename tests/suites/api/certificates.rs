@@ -79,3 +79,16 @@ async fn they_are_listed_soonest_first_within_a_tokens_limits_and_not_as_valid_o
     );
     crate::assert_mentions(&scrape(ADMIN).await, &[&checks("rome", "unknown", 3), &checks("rome", "true", 0)]);
 }
+
+#[tokio::test]
+async fn a_version_does_not_still_serve_behind_an_expired_certificate() {
+    let server = Server::new().await;
+    let now = server.get("/v1/certificates").await["time"].as_str().unwrap().parse().unwrap();
+    let mut oslo = server.location("oslo", &[]).await;
+    oslo.report(vec![certified("shop/web", "www.test", now, 60)]).await;
+    server.pass(Duration::from_secs(90));
+    oslo.prove().await;
+    oslo.report(vec![certified("shop/web", "www.test", now, -1)]).await;
+    let why = server.get("/v1/why?workload=shop/web").await;
+    assert_eq!((&why["notServing"], &why["lastWorked"][0]["stillServing"]), (&json!(["oslo"]), &json!([])), "{why}");
+}
