@@ -22,7 +22,7 @@ pub(super) struct LimitParameter {
     limit: Option<NonZeroUsize>,
 }
 
-/// The certificate of each host that is reached over TLS, soonest first
+/// The certificate of each host that is reached over TLS: those at fault first, and then by expiry
 #[utoipa::path(
     get, path = "/v1/certificates", operation_id = "listCertificates", tag = "questions", params(Filter, LimitParameter),
     responses((status = OK, description = "The certificates", body = CertificateList), ApiError)
