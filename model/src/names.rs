@@ -73,8 +73,9 @@ impl TryFrom<Text> for LocationName {
 impl FromStr for LocationName {
     type Err = InvalidName;
 
+    /// People type a space after each comma of a list.
     fn from_str(text: &str) -> Result<Self, InvalidName> {
-        Text::from(text).try_into()
+        Text::from(text.trim()).try_into()
     }
 }
 

@@ -75,6 +75,13 @@ pub fn first_few(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
+/// The items of a list that a person typed, with commas or spaces between them. A list of nothing has one empty item,
+/// so that it is refused, and is not taken to mean everything.
+pub fn list_items(list: &str) -> Vec<&str> {
+    let items = Vec::from_iter(list.split(',').flat_map(str::split_whitespace));
+    if items.is_empty() { vec![""] } else { items }
+}
+
 /// As much of a wrong value as an error quotes, so that what follows it is not cut off.
 pub fn excerpt(text: &str) -> Text {
     match text.char_indices().nth(MAX_QUOTED_CHARS) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert};
-use adsum_model::{LocationName, Reason};
+use adsum_model::{LocationName, Reason, WorkloadKey};
 
 use super::context::ViewAt;
 use super::problems::LastEvaluation;
@@ -76,7 +76,11 @@ impl<'a> AlertReader<'a> {
         self.render_in_order(visible, base_url)
     }
 
-    fn render_in_order(&self, visible: impl Iterator<Item = VisibleAlert<'a>>, base_url: &str) -> Vec<Alert> {
+    pub(crate) fn render_in_order(
+        &self,
+        visible: impl Iterator<Item = VisibleAlert<'a>>,
+        base_url: &str,
+    ) -> Vec<Alert> {
         let mut alerts: Vec<_> = visible.filter_map(|it| self.render(&it, it.kind, base_url)).collect();
         alerts.sort_by_cached_key(|it| (it.status, Reverse(it.resolved_at), it.kind, it.fired_at, it.message.clone()));
         alerts
@@ -86,12 +90,16 @@ impl<'a> AlertReader<'a> {
         self.at.view.alerts.open.values().filter_map(|it| self.visible(it)).filter(|it| it.ended.is_none())
     }
 
-    /// The first few firing alerts, and how many fire. Their URLs are relative to the console.
-    pub(crate) fn most_urgent(&self, limit: usize) -> (Vec<Alert>, usize) {
-        let mut firing: Vec<_> = self.firing().collect();
+    /// The firing alerts that fit in some location, by kind, workload, location and cause; and how many others fire.
+    pub(crate) fn most_urgent(
+        &self,
+        fits: impl Fn(AlertKind, Option<&WorkloadKey>, &LocationName, &str) -> bool,
+    ) -> (Vec<VisibleAlert<'a>>, usize) {
+        let (mut firing, others): (Vec<_>, Vec<_>) = self.firing().partition(|alert| {
+            alert.members.iter().any(|it| fits(alert.kind, alert.stored.condition.workload(), it.location, &it.cause))
+        });
         firing.sort_by_key(|it| (it.kind, it.fired));
-        let count = firing.len();
-        (self.render_in_order(firing.into_iter().take(limit), "."), count)
+        (firing, others.len())
     }
 
     /// The kind of each firing alert, without the cost of its message.

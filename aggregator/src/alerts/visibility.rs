@@ -32,7 +32,7 @@ pub(super) struct VisibleMember<'a> {
     pub(super) left: Option<(LeaveReason, Timestamp)>,
 }
 
-pub(super) struct VisibleAlert<'a> {
+pub(crate) struct VisibleAlert<'a> {
     pub(super) stored: &'a StoredAlert,
     /// Those that are affected; once none is, all that were. It is never empty.
     pub(super) members: Vec<VisibleMember<'a>>,

@@ -2,7 +2,7 @@
 
 use adsum_model::api::{Filter, RecordList};
 use adsum_model::record::RelatedLink;
-use adsum_model::{Freshness, State};
+use adsum_model::{Freshness, State, list_items};
 use axum::http::Uri;
 use axum::response::Response;
 use serde::Deserialize;
@@ -37,7 +37,7 @@ fn parse_states(list: Option<&str>) -> Result<Vec<State>, ApiError> {
             ApiError::bad_request(&format!("{word:?} is not a state; the states are {known}"))
         })
     };
-    list.iter().flat_map(|list| list.split(',')).map(parse).collect()
+    list.iter().flat_map(|list| list_items(list)).map(parse).collect()
 }
 
 /// Records, filtered and paged

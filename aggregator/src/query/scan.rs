@@ -16,12 +16,15 @@ const RECORDS_PER_LOCK: usize = 10_000;
 pub(super) struct FleetScan {
     /// It follows the filter's search alone, so that choosing a state leaves the other states to choose from.
     pub(super) overview: Overview,
+    /// How many records need attention and are not found by the search.
+    pub(super) left_out: usize,
     pub(super) rows: Vec<WorkloadKey>,
     pub(super) columns: Vec<MatrixColumn>,
 }
 
 pub(super) fn scan(shared: &SharedView, selection: &Selection, filter: &MatrixFilter) -> FleetScan {
     let mut overview = OverviewBuilder::default();
+    let mut left_out = 0;
     let mut rows = Vec::new();
     let mut columns_with_cells: HashSet<Text> = HashSet::new();
     let mut from = NamespacedName::default();
@@ -40,6 +43,10 @@ pub(super) fn scan(shared: &SharedView, selection: &Selection, filter: &MatrixFi
             for workload in &workloads {
                 let found = builder.search(workload);
                 overview.add(&workload.key, &found);
+                if filter.has_search() {
+                    left_out += workload.selected().filter(|it| it.needs_attention()).count()
+                        - found.iter().filter(|it| it.needs_attention()).count();
+                }
                 let Some(row) = builder.filter(workload, found) else { continue };
                 rows.push(workload.key.clone());
                 if filter.narrows_cells() {
@@ -49,6 +56,6 @@ pub(super) fn scan(shared: &SharedView, selection: &Selection, filter: &MatrixFi
         }
         let has_cell = |name: &str| !filter.narrows_cells() || columns_with_cells.contains(name);
         let columns = narrow_columns(builder.columns(), has_cell);
-        return FleetScan { overview: overview.finish(selected, &builder), rows, columns };
+        return FleetScan { overview: overview.finish(selected, &builder), left_out, rows, columns };
     }
 }

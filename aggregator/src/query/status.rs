@@ -30,9 +30,8 @@ fn from_view(reader: &Reader, selection: &Selection) -> FleetStatus {
         false => selection.read(&reader.shared, overview::of_namespaces),
     };
     let faults = if reader.shared.is_past { Vec::new() } else { own_faults(reader) };
-    let Overview { trouble_count, concern_count, delivery_count, .. } = overview;
     selection.read(&reader.shared, |selected| FleetStatus {
-        all_clear: !overview.states.is_empty() && trouble_count + concern_count + delivery_count + faults.len() == 0,
+        all_clear: is_all_clear(&overview, &faults),
         unseen: if selection.release().is_some() { selected.unseen() } else { selected.unseen_by_a_search() },
         suggestions: if overview.states.is_empty() { selected.suggestions() } else { Vec::new() },
         time: selected.now,
@@ -40,6 +39,11 @@ fn from_view(reader: &Reader, selection: &Selection) -> FleetStatus {
         overview,
         faults,
     })
+}
+
+pub(super) fn is_all_clear(overview: &Overview, faults: &[String]) -> bool {
+    let Overview { states, trouble_count, concern_count, delivery_count, .. } = overview;
+    !states.is_empty() && trouble_count + concern_count + delivery_count + faults.len() == 0
 }
 
 /// What is wrong with the aggregator itself.

@@ -15,7 +15,7 @@ use adsum_model::release::InvalidRelease;
 use adsum_model::selector::InvalidSelector;
 use adsum_model::{
     Grant, InvalidName, Kind, LocationName, ReleaseRef, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few,
-    labels, names,
+    labels, list_items, names,
 };
 
 pub(crate) use self::release_filter::{ReleaseFilter, sees_sync};
@@ -79,7 +79,7 @@ impl Selection {
         if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
             return Err(FilterError::Namespace(namespace.clone()));
         }
-        let locations = filter.location.iter().flat_map(|list| list.split(',')).map(str::parse);
+        let locations = filter.location.iter().flat_map(|list| list_items(list)).map(str::parse);
         let release = filter.release.as_deref().map(str::parse).transpose()?;
         let mut selection = Self {
             release: release.map(|name| ReleaseFilter::new(name, &grant, view)),

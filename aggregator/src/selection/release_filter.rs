@@ -25,7 +25,7 @@ pub(crate) fn sees_sync(grant: &Grant, sync: &SyncEntry) -> bool {
 
 impl ReleaseFilter {
     /// It rests only on what the token may see.
-    pub(super) fn new(name: ReleaseName, grant: &Grant, view: &View) -> Self {
+    pub(crate) fn new(name: ReleaseName, grant: &Grant, view: &View) -> Self {
         let mut names = vec![name.name.clone()];
         let helm_releases = BTreeSet::from([name.clone()]);
         let (syncs, inventory, namespaces) = Default::default();

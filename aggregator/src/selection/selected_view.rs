@@ -86,7 +86,8 @@ impl<'a> SelectedView<'a> {
     pub(crate) fn why_no_record(self) -> String {
         let workload = self.selection.workload.as_ref().map(ToString::to_string).unwrap_or_default();
         let in_location = self.selection.locations.first().map(|location| format!(" in {location}"));
-        let unseen = self.unseen();
+        let mut unseen = self.unseen();
+        unseen.sort_by_key(Unseen::never_connected);
         let why = match (unseen.first(), &self.suggestions()[..]) {
             (Some(unseen), _) if in_location.is_some() => format!(": {}", unseen.message),
             (Some(_), []) => format!("; not seen: {}", first_few(unseen.iter().map(|it| &it.location))),

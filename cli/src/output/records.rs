@@ -142,11 +142,12 @@ pub(super) fn tone(state: State) -> Tone {
 
 /// One sentence for each reason why locations cannot be seen.
 pub(crate) fn unseen_notes(unseen: &[Unseen]) -> Vec<String> {
-    let mut by_cause: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for Unseen { location, message } in unseen {
-        by_cause.entry(message).or_default().push(location.as_str());
+    let mut by_cause: BTreeMap<(bool, &str), Vec<&str>> = BTreeMap::new();
+    for it in unseen {
+        by_cause.entry((it.never_connected(), &it.message)).or_default().push(it.location.as_str());
     }
-    let sentence = |(cause, names): (&&str, &Vec<&str>)| format!("Not seen: {}: {cause}", first_few(names));
+    let sentence =
+        |((_, cause), names): (&(bool, &str), &Vec<&str>)| format!("Not seen: {}: {cause}", first_few(names));
     let overflow = (by_cause.len() > MAX_NOTES).then(|| "Not seen: others, which `adsum locations` lists".to_owned());
     by_cause.iter().take(MAX_NOTES).map(sentence).chain(overflow).collect()
 }

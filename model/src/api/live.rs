@@ -27,8 +27,8 @@ pub struct Subscription {
     /// Which records and locations.
     #[serde(default, deserialize_with = "known_filter")]
     pub filter: Filter,
-    /// Words that must each be found, in any case: in a record's name, location, versions or images; in a location's
-    /// name, labels, environments or versions.
+    /// Words that must each be found, in any case. Of words with commas between them, one is enough. A record is found
+    /// by its name, kind, state, reason, versions, images, release, system, location, environments and location's labels.
     #[serde(default)]
     pub search: String,
     /// What is drawn of them.
@@ -63,7 +63,7 @@ pub enum ConsoleView {
         /// The fleet as it was known at this time. Ages in such a frame are to be taken against it.
         #[serde(default)]
         at: Option<Timestamp>,
-        /// At most 100 are sent.
+        /// At most 250 are sent.
         rows: ListWindow,
         /// At most 50 are sent.
         columns: ListWindow,
@@ -88,6 +88,9 @@ pub enum ConsoleView {
     },
     /// It is sent `release`. The filter must name a release.
     Release {
+        /// If it has this location, the page that lists it is sent.
+        #[serde(default)]
+        focus: Option<String>,
         /// From 0.
         #[serde(default)]
         page: usize,
@@ -97,6 +100,9 @@ pub enum ConsoleView {
         /// From 0.
         #[serde(default)]
         page: usize,
+        /// The page of the alerts, from 0.
+        #[serde(default)]
+        alerts: usize,
     },
 }
 
@@ -154,7 +160,7 @@ pub struct LiveFrame {
     /// Sent in every view, and with a refusal.
     pub roster: Option<RosterSummary>,
     /// The fleet at a glance.
-    pub overview: Option<Overview>,
+    pub overview: Option<LiveOverview>,
     /// What changed in the last hour, whatever the search.
     pub changes: Option<RecentChanges>,
     /// The part of the matrix that is in view.
@@ -201,6 +207,20 @@ impl LiveFrame {
     }
 }
 
+/// The fleet at a glance, as far as the search finds it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LiveOverview {
+    /// As in `/v1/status`, and the search leaves out nothing that needs attention.
+    pub all_clear: bool,
+    /// How many records fit the filter and need attention, but are not found by the search.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_out: usize,
+    /// What is found.
+    #[serde(flatten)]
+    pub overview: Overview,
+}
+
 /// The locations that the token covers, whatever the filter.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RosterSummary {
@@ -216,7 +236,7 @@ pub struct RosterSummary {
     pub faults: Vec<String>,
 }
 
-/// Locations, those with something wrong first.
+/// Locations, those with something wrong first. Of those, the ones that never connected are last.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RosterPage {
@@ -224,10 +244,14 @@ pub struct RosterPage {
     pub paging: Paging,
     /// The locations.
     pub items: Vec<Location>,
-    /// The first 50 alerts that fire in the locations of the filter, whatever the search and the page.
+    /// A page of the alerts that fire in the locations of the filter, and that the search finds.
     pub alerts: Vec<Alert>,
     /// How many there are.
     pub alert_count: usize,
+    /// Which page of them.
+    pub alert_paging: Paging,
+    /// How many more fire that the search does not find.
+    pub alerts_left_out: usize,
     /// Until when each location of the page is silenced, if it is.
     #[schema(value_type = BTreeMap<String, Timestamp>)]
     pub silenced: BTreeMap<LocationName, Timestamp>,
@@ -279,7 +303,7 @@ pub struct Grid {
     pub first_row: usize,
     /// Where `columns` starts.
     pub first_column: usize,
-    /// By name. Under a search or states: those that fit, and then those that cannot be seen and so may.
+    /// As in the matrix. Under a search or states: those that fit, and then those that cannot be seen and so may.
     pub columns: Vec<MatrixColumn>,
     /// By namespace, name and kind.
     pub rows: Vec<GridRow>,

@@ -89,6 +89,21 @@ pub struct Location {
     pub last_ran: Option<Vec<LastRan>>,
 }
 
+impl Location {
+    /// The lowest comes first: what was lately lost, what is at risk, what has long been gone, what never connected,
+    /// and what is well.
+    pub fn urgency(&self) -> u8 {
+        match self.freshness {
+            _ if self.link == LinkState::Never => 4,
+            Freshness::Silent => 0,
+            Freshness::Live if !self.message.is_empty() => 1,
+            Freshness::Stale => 2,
+            Freshness::Expired => 3,
+            Freshness::Live => 5,
+        }
+    }
+}
+
 /// A location's workloads, counted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct WorkloadCounts {

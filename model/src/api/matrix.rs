@@ -240,7 +240,7 @@ pub fn narrow_columns(columns: Vec<MatrixColumn>, has_cell: impl Fn(&str) -> boo
 pub struct Matrix {
     /// What the columns are.
     pub by: Axis,
-    /// The same on every page.
+    /// By name, with locations that never connected last. They are the same on every page.
     pub columns: Vec<MatrixColumn>,
     /// The rows, by namespace, name and kind.
     pub items: Vec<MatrixRow>,

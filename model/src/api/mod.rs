@@ -95,3 +95,13 @@ pub struct Unseen {
     /// Why.
     pub message: String,
 }
+
+impl Unseen {
+    /// The message of a location whose token no collector has used.
+    pub const NEVER_CONNECTED: &str = "no collector has connected yet";
+
+    /// Such a location is old news beside one that was lost, so it comes last where only a few are named.
+    pub fn never_connected(&self) -> bool {
+        self.message == Self::NEVER_CONNECTED
+    }
+}

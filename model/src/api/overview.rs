@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Stage, StateOrMissing};
 use crate::names::LocationName;
+use crate::reason::Reason;
 use crate::time::Timestamp;
 
 /// All records that fit a filter and a search, summed up.
@@ -40,6 +41,7 @@ pub struct Overview {
 }
 
 /// Workloads that are in one state for one cause.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkloadProblem {
@@ -47,6 +49,8 @@ pub struct WorkloadProblem {
     pub state: StateOrMissing,
     /// The cause, in a few words.
     pub cause: String,
+    /// Its code; absent for workloads that are missing.
+    pub reason: Option<Reason>,
     /// It is `down`, or nothing serves somewhere.
     pub outage: bool,
     /// How many records have it.

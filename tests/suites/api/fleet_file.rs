@@ -16,7 +16,7 @@ fn file(oslo: &str) -> String {
 }
 
 impl Server {
-    fn write_fleet_file(&self, text: &str) {
+    pub(super) fn write_fleet_file(&self, text: &str) {
         std::fs::write(self.store.folder().join("fleet.yaml"), text).unwrap();
     }
 

@@ -12,7 +12,7 @@ use crate::query::scan::FleetScan;
 use crate::selection::SelectedView;
 use crate::state::name_of;
 
-const MAX_ROWS: usize = 100;
+const MAX_ROWS: usize = 250;
 const MAX_COLUMNS: usize = 50;
 
 pub(super) fn window(

@@ -15,17 +15,17 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::api::{ConsoleView, Deletion, LiveFrame, Subscription};
+use adsum_model::api::{ConsoleView, Deletion, LiveFrame, LiveOverview, Subscription, Unseen};
 use adsum_model::{Digest, LocationName, Timestamp, WorkloadRef};
 use serde::Serialize;
 use tokio::task::JoinError;
 use tokio::time::Instant;
 
 use self::scan_cache::ScanCache;
-use super::matrix::{MatrixFilter, parse_states};
+use super::matrix::{MatrixFilter, RecordSearch, parse_states};
 use super::search::Search;
 use super::workload::by_location;
-use super::{QueryError, Reader, deletions, diff, history, recent_changes, why};
+use super::{QueryError, Reader, deletions, diff, history, recent_changes, status, why};
 use crate::selection::{FilterError, SelectedView, Selection};
 use crate::store::PageBounds;
 
@@ -67,23 +67,29 @@ fn add_parts(
     match &subscription.view {
         ConsoleView::Fleet { by, states, drift, rows, columns, at: _ } => {
             let states = parse_states(states.iter().map(String::as_str))?;
+            let search = RecordSearch::new(search, reader);
             let filter = MatrixFilter { by: *by, states, image: None, search, only_drift: *drift };
             let scan = scans.get_or_scan(shared, &selection, &subscription.filter, &filter);
             frame.grid = Some(selection.read(shared, |it| grid::window(it, &filter, scan, *rows, *columns)));
-            frame.overview = Some(scan.overview.clone());
+            let faults = frame.roster.as_ref().filter(|_| !shared.is_past).map_or(&[][..], |it| &it.faults);
+            let all_clear = scan.left_out == 0 && status::is_all_clear(&scan.overview, faults);
+            frame.overview = Some(LiveOverview { overview: scan.overview.clone(), all_clear, left_out: scan.left_out });
             return Ok(Some(Stored::RecentChanges(selection)));
         }
-        ConsoleView::Locations { page } => {
-            frame.locations = Some(selection.read(shared, |it| roster::page(it, &search, *page)))
+        ConsoleView::Locations { page, alerts } => {
+            frame.locations = Some(selection.read(shared, |it| roster::page(it, &search, *page, *alerts)))
         }
         ConsoleView::Releases { page } => frame.releases = Some(releases::page(reader, &selection, &search, *page)),
-        ConsoleView::Release { page } => frame.release = Some(releases::one(reader, &selection, *page)?),
+        ConsoleView::Release { focus, page } => {
+            frame.release = Some(releases::one(reader, &selection, &search, focus.as_deref(), *page)?)
+        }
         ConsoleView::Workload { focus, between, page } => {
             let view = shared.read();
             let workload = selection.resolve_workload(&view)?.ok_or(FilterError::NoWorkload)?;
             let selected = SelectedView::new(shared, &view, &selection);
             let statuses = by_location(selected, &workload);
-            frame.why = Some(why::from_view(selected, &workload, &statuses));
+            let why = frame.why.insert(why::from_view(selected, &workload, &statuses));
+            why.unseen.sort_by_key(Unseen::never_connected);
             frame.diff = Some(diff::from_view(selected, &workload, &statuses, between.as_deref())?);
             let page = frame.workload.insert(workload::page(selected, statuses, focus.as_deref(), *page));
             let names = page.places.iter().chain(&page.focus).map(|it| it.location.clone());

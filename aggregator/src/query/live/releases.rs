@@ -1,11 +1,11 @@
 //! A page of the releases, and a page of one release's locations.
 
-use adsum_model::api::{Release, ReleasePage, ReleasesPage};
+use adsum_model::api::{Release, ReleaseLocation, ReleasePage, ReleasesPage, Unseen};
 
 use super::paging::page_range;
 use crate::query::Reader;
 use crate::query::releases::list::{self, Releases};
-use crate::query::search::Search;
+use crate::query::search::{Found, Search, contains};
 use crate::selection::{FilterError, Selection};
 
 const RELEASES_PER_PAGE: usize = 50;
@@ -18,24 +18,45 @@ fn in_short(mut releases: Vec<Release>) -> Vec<Release> {
     releases
 }
 
+fn is_in_location(it: &ReleaseLocation, word: &str) -> bool {
+    let texts = [it.location.as_str(), &it.revision, it.stage.in_words()];
+    texts.into_iter().chain(it.environments.iter().map(String::as_str)).any(|text| contains(text, word))
+}
+
+fn list(reader: &Reader, selection: &Selection) -> Releases {
+    let mut releases = list::all(reader, selection);
+    releases.unseen.sort_by_key(Unseen::never_connected);
+    releases
+}
+
 pub(super) fn page(reader: &Reader, selection: &Selection, search: &Search, page: usize) -> ReleasesPage {
-    let Releases { mut items, unseen, unmapped, .. } = list::all(reader, selection);
+    let Releases { mut items, unseen, unmapped, .. } = list(reader, selection);
     items.retain(|release| {
-        let locations =
-            || release.locations.iter().flat_map(|it| [it.location.as_str(), &it.revision, it.stage.in_words()]);
-        search.finds(|| locations().chain([release.name.as_str()]))
+        let in_release = search.found(|word| contains(&release.name, word) || contains(release.tool.program(), word));
+        search.finds(in_release, |word| release.locations.iter().any(|it| is_in_location(it, word)))
     });
     let (paging, range) = page_range(items.len(), RELEASES_PER_PAGE, page);
     ReleasesPage { paging, items: in_short(items).drain(range).collect(), unseen, unmapped }
 }
 
-pub(super) fn one(reader: &Reader, selection: &Selection, page: usize) -> Result<ReleasePage, FilterError> {
+/// The page that has `focus`, if one has it. The search narrows the locations, and not their sums.
+pub(super) fn one(
+    reader: &Reader,
+    selection: &Selection,
+    search: &Search,
+    focus: Option<&str>,
+    page: usize,
+) -> Result<ReleasePage, FilterError> {
     let name = selection.release().ok_or(FilterError::NoRelease)?.name.to_string();
-    let Releases { mut items, unseen, unmapped, .. } = list::all(reader, selection);
+    let Releases { mut items, unseen, unmapped, .. } = list(reader, selection);
     let mut release = items.iter().position(|it| it.name == name).map(|position| items.remove(position));
-    let (paging, range) = page_range(release.as_ref().map_or(0, |it| it.locations.len()), LOCATIONS_PER_PAGE, page);
+    let mut locations = release.as_mut().map(|it| std::mem::take(&mut it.locations)).unwrap_or_default();
+    locations.retain(|it| search.finds(Found::default(), |word| is_in_location(it, word)));
+    let focused = locations.iter().position(|it| Some(it.location.as_str()) == focus);
+    let page = focused.map_or(page, |position| position / LOCATIONS_PER_PAGE);
+    let (paging, range) = page_range(locations.len(), LOCATIONS_PER_PAGE, page);
     if let Some(release) = &mut release {
-        release.locations = release.locations.drain(range).collect();
+        release.locations = locations.drain(range).collect();
     }
     let mut children = in_short(items);
     let child_count = children.len();

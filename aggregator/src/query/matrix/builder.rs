@@ -34,7 +34,8 @@ impl<'a> MatrixBuilder<'a> {
             };
             let is_unseen =
                 !columns.is_empty() && unseen.binary_search_by(|it| it.location.cmp(&location.name)).is_ok();
-            (location.name.clone(), MatrixLocation { location, environments, columns, is_unseen })
+            let found = filter.search.words.found_in_location(view, location);
+            (location.name.clone(), MatrixLocation { location, environments, columns, is_unseen, found })
         };
         let visible = view.locations().filter(|it| selection.may_see(&it.name));
         let mut locations = Vec::from_iter(visible.map(|it| in_matrix(it)));
@@ -48,9 +49,11 @@ impl<'a> MatrixBuilder<'a> {
     pub(crate) fn columns(&self) -> Vec<MatrixColumn> {
         let mut columns = BTreeMap::new();
         for (_, location) in &self.locations {
+            // Its column is empty, and would stand before those that have something to show.
+            let is_last = self.filter.by == Axis::Location && location.location.never_connected();
             for name in &location.columns {
                 let empty = || MatrixColumn { name: name.to_string(), locations: 0, unseen: 0 };
-                let column = columns.entry((name == NO_ENVIRONMENT, name)).or_insert_with(empty);
+                let column = columns.entry((is_last || name == NO_ENVIRONMENT, name)).or_insert_with(empty);
                 column.locations += 1;
                 column.unseen += u32::from(location.is_unseen);
             }

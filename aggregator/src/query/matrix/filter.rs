@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use adsum_model::api::{Axis, StateOrMissing};
 use adsum_model::{ImagePattern, excerpt};
 
-use crate::query::search::Search;
+use super::record_search::RecordSearch;
 use crate::selection::FilterError;
 
 #[derive(Clone, Default, PartialEq)]
@@ -14,7 +14,7 @@ pub(crate) struct MatrixFilter {
     /// All if empty.
     pub(crate) states: Vec<StateOrMissing>,
     pub(crate) image: Option<ImagePattern>,
-    pub(crate) search: Search,
+    pub(crate) search: RecordSearch,
     /// Only the rows that have drift.
     pub(crate) only_drift: bool,
 }
@@ -24,8 +24,12 @@ impl MatrixFilter {
         self.states.is_empty() || self.states.contains(&state)
     }
 
+    pub(crate) fn has_search(&self) -> bool {
+        !self.search.words.is_empty()
+    }
+
     pub(crate) fn narrows_cells(&self) -> bool {
-        !self.states.is_empty() || self.image.is_some() || !self.search.is_empty()
+        !self.states.is_empty() || self.image.is_some() || self.has_search()
     }
 }
 

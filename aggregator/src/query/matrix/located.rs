@@ -6,8 +6,9 @@ use std::sync::Arc;
 use adsum_model::api::StateOrMissing;
 use adsum_model::drift::LocatedObservation;
 use adsum_model::verdict::KeptCheck;
-use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Observation, State, Text, WorkloadKey};
+use adsum_model::{Freshness, FreshnessProof, Judgement, LocationName, Observation, Reason, State, Text, WorkloadKey};
 
+use crate::query::search::Found;
 use crate::state::{FreshnessBasis, Location, RecordEntry, freshness_proof};
 
 /// What is worked out once for a location, and holds for every row.
@@ -18,12 +19,21 @@ pub(super) struct MatrixLocation<'a> {
     pub(super) columns: Vec<Text>,
     /// It is selected and cannot be seen, in whole or in part.
     pub(super) is_unseen: bool,
+    /// The words of the search that it has itself.
+    pub(super) found: Found,
 }
 
 /// One workload of one kind, in each location that has it or should.
 pub(crate) struct FleetWorkload<'a> {
     pub(crate) key: WorkloadKey,
     pub(super) locations: Vec<LocatedWorkload<'a>>,
+}
+
+impl<'a> FleetWorkload<'a> {
+    /// Its selected locations, whatever the search.
+    pub(crate) fn selected(&self) -> impl Iterator<Item = &LocatedWorkload<'a>> {
+        self.locations.iter().filter(|it| !it.within.columns.is_empty())
+    }
 }
 
 /// A workload in one location. If it is missing there, it has only a state.
@@ -94,13 +104,16 @@ impl<'a> LocatedWorkload<'a> {
             || (self.state == StateOrMissing::Of(State::Paused) && !self.serves_nothing())
     }
 
-    /// What a search looks through, beside the workload's name.
-    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
-        let of_versions =
-            self.observation.into_iter().flat_map(Observation::versions).flat_map(|version| {
-                std::iter::once(&version.label).chain(version.containers.iter().map(|it| &it.image))
-            });
-        std::iter::once(self.location.as_str()).chain(of_versions.map(Text::as_str))
+    /// Whether the overview lists it as a problem of its own, and not of its location's.
+    pub(crate) fn needs_attention(&self) -> bool {
+        (self.outdated_proof.is_none() && !self.is_settled() && !self.is_rolling())
+            || self.certificate_warning().is_some()
+    }
+
+    /// That of its certificate if nothing else is wrong, and otherwise that of its last verdict.
+    pub(crate) fn reason(&self) -> Option<&'a Reason> {
+        let of_certificate = self.certificate_warning().and_then(KeptCheck::certificate_problem).map(|it| &it.reason);
+        of_certificate.or(self.judged().map(|it| &it.verdict.reason))
     }
 }
 

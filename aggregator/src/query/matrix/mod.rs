@@ -5,16 +5,17 @@
 mod builder;
 mod filter;
 mod located;
+mod record_search;
 mod row;
 
 use adsum_model::api::{Matrix, MatrixQuery, StateOrMissing};
-use adsum_model::{ImagePattern, State};
+use adsum_model::{ImagePattern, State, list_items};
 
 pub(super) use self::builder::MatrixBuilder;
 pub(super) use self::filter::{MatrixFilter, parse_states};
 pub(super) use self::located::{LocatedWorkload, count_by_state};
+pub(super) use self::record_search::RecordSearch;
 use super::error::{QueryError, QueryResult};
-use super::search::Search;
 use crate::selection::{FilterError, SelectedView};
 use crate::state::{Facet, NamespacedName, next_name};
 
@@ -26,9 +27,9 @@ pub(crate) fn page(selected: SelectedView<'_>, query: &MatrixQuery, limit: usize
     let SelectedView { view, selection, .. } = selected;
     let filter = MatrixFilter {
         by: query.by,
-        states: parse_states(query.state.iter().flat_map(|list| list.split(',')))?,
+        states: parse_states(query.state.iter().flat_map(|list| list_items(list)))?,
         image: query.image.as_deref().map(str::parse).transpose().map_err(FilterError::Image)?,
-        search: Search::default(),
+        search: RecordSearch::default(),
         only_drift: query.drift == Some(true),
     };
     let last = query.after.as_ref().map(|token| token.split_once(':').ok_or(QueryError::BadPage)).transpose()?;

@@ -39,12 +39,8 @@ struct RowContext<'a> {
 impl MatrixBuilder<'_> {
     /// The selected locations of a workload that the filter's search finds.
     pub(crate) fn search<'a>(&self, workload: &'a FleetWorkload<'a>) -> Vec<&'a LocatedWorkload<'a>> {
-        let FleetWorkload { key, locations } = workload;
-        let mut found = Vec::from_iter(locations.iter().filter(|it| !it.within.columns.is_empty()));
-        if !self.filter.search.is_empty() {
-            let search = self.filter.search.without_words_in(&format!("{}/{}", key.namespace, key.name));
-            found.retain(|it| search.finds(|| it.texts()));
-        }
+        let mut found = Vec::from_iter(workload.selected());
+        self.filter.search.narrow(&workload.key, &mut found);
         found
     }
 

@@ -9,7 +9,7 @@ mod shared;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use adsum_model::api::{LocationProblem, Overview, StateOrMissing, WorkloadCounts};
+use adsum_model::api::{Location, LocationProblem, Overview, StateOrMissing, Unseen, WorkloadCounts};
 use adsum_model::{Freshness, FreshnessProof, LocationName, State, Timestamp, WorkloadKey};
 
 use self::problems::Problems;
@@ -99,15 +99,14 @@ impl OverviewBuilder {
                 _ => {}
             }
         }
-        let warned = located.iter().copied().filter(|it| it.certificate_warning().is_some());
-        self.problems.add(key, unsettled().filter(|it| !it.is_rolling()).chain(warned));
+        self.problems.add(key, located.iter().copied().filter(|it| it.needs_attention()));
         self.rollouts.add(key, unsettled().filter(|it| it.is_rolling()));
     }
 
     pub(super) fn finish(self, selected: SelectedView<'_>, builder: &MatrixBuilder<'_>) -> Overview {
         let mut concerns = self.location_problems(selected);
         let concern_count = concerns.len();
-        concerns.sort_by_key(|it| Reverse((it.unseen, it.location_count)));
+        concerns.sort_by_key(|it| (!it.unseen, it.message == Unseen::NEVER_CONNECTED, Reverse(it.location_count)));
         concerns.truncate(MAX_CAUSES);
         let (troubles, trouble_count) = self.problems.finish(selected.is_past);
         let (rollouts, rollout_count) = self.rollouts.finish(builder);
@@ -140,8 +139,12 @@ impl OverviewBuilder {
             problem.records += records;
             problem.confirmed_at = problem.confirmed_at.into_iter().chain(confirmed_at.filter(|_| unseen)).min();
         };
-        for location in selected.locations() {
-            let it = location.summary(|it| selection.has_namespace(it), WorkloadCounts::default(), policy, now);
+        let has_namespace = |namespace: &str| selection.has_namespace(namespace);
+        let summaries =
+            selected.locations().map(|it| it.summary(has_namespace, WorkloadCounts::default(), policy, now));
+        let mut summaries = Vec::from_iter(summaries);
+        summaries.sort_by_key(Location::urgency);
+        for it in summaries {
             if let Some(OutdatedRecords { count, obstacle, confirmed_at }) = self.outdated.get(&it.name) {
                 add(&it.name, if it.message.is_empty() { obstacle } else { &it.message }, true, *count, *confirmed_at);
             } else if !it.message.is_empty() {

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use adsum_model::api::{AffectedWorkload, StateOrMissing, WorkloadProblem};
-use adsum_model::verdict::KeptCheck;
 use adsum_model::{Judgement, Reason, State, Text, WorkloadKey};
 
 use super::{MAX_CAUSES, MAX_LOCATIONS, MAX_WORKLOADS};
@@ -23,6 +22,7 @@ impl Problems {
             let problem = self.0.entry((state, reason, outage)).or_insert_with_key(|(_, reason, _)| WorkloadProblem {
                 state,
                 cause: reason.clone().map_or("expected, and not reported".into(), |it| Reason(it).in_words()),
+                reason: reason.clone().map(Reason),
                 outage,
                 records: 0,
                 not_serving: 0,
@@ -75,9 +75,7 @@ fn common_message(alike: &[&LocatedWorkload<'_>]) -> String {
 }
 
 fn reason(located: &LocatedWorkload<'_>) -> Option<Text> {
-    let of_certificate = located.certificate_warning().and_then(KeptCheck::certificate_problem).map(|it| &it.reason);
-    let reason = of_certificate.or(located.judged().map(|it| &it.verdict.reason));
-    located.entry.map(|_| reason.cloned().unwrap_or(Reason::UNREADABLE).0)
+    located.entry.map(|_| located.reason().cloned().unwrap_or(Reason::UNREADABLE).0)
 }
 
 pub(super) fn message(located: &LocatedWorkload<'_>) -> String {

@@ -20,7 +20,7 @@ impl Location {
         let best = visible().map(freshness).min();
         let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);
         let trouble = match (&self.collector, lagging.or_else(|| visible().find(|it| it.obstacle.is_some()))) {
-            (None, _) => Some("no collector has connected yet"),
+            (None, _) => Some(Unseen::NEVER_CONNECTED),
             _ if self.holder.is_none() => Some(self.why_disconnected()),
             (_, Some(coverage)) => Some(self.obstacle(coverage)),
             _ if best.is_some() => None,
@@ -46,6 +46,10 @@ impl Location {
         let health = self.health(sees, policy, now);
         let message = health.trouble.filter(|_| health.freshness != Freshness::Live)?;
         Some(Unseen { location: self.name.clone(), message: message.to_owned() })
+    }
+
+    pub(crate) fn never_connected(&self) -> bool {
+        self.collector.is_none()
     }
 
     /// What the cluster's owner has switched on.

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod overview;
+mod search;
 mod subscriptions;
 mod views;
 

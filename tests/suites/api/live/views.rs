@@ -59,7 +59,9 @@ async fn only_the_window_is_sent_and_one_past_the_end_is_moved_back() {
     assert_eq!(grid(&last), "rome | shop/w118:  | shop/w119: rome v1 ready");
     assert_eq!(lines(&json!([last["grid"]]), &["firstRow", "rowCount", "firstColumn", "columnCount"]), ["118 120 1 2"]);
     assert_eq!(last["grid"]["rows"][1]["states"], json!({"ready": 2}));
-    assert_eq!(console.look(fleet(json!({}))).await["grid"]["rows"].as_array().unwrap().len(), 100);
+    oslo.report((120..260).map(|number| report(&format!("shop/w{number:03}"), "v1", 3)).collect()).await;
+    console.look(fleet(json!({}))).await;
+    console.shows(|it| it["grid"]["rows"].as_array().unwrap().len(), 250).await;
 }
 
 #[tokio::test]
