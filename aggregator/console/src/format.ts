@@ -36,6 +36,9 @@ export function someOf(names: readonly string[], total = names.length): string {
   return shown.join(", ") + (total > shown.length ? ` and ${number(total - shown.length)} more` : "");
 }
 
+/** Such a name gets a line of its own, and not a column. */
+export const isLong = (name: string): boolean => name.length > 20;
+
 /** For a line that has room for two names. */
 export const fewOrCount = (locations: readonly string[], total: number): string =>
   total > 2 ? count(total, "location") : someOf(locations, total);

@@ -28,7 +28,7 @@ export function Changes({ route, changes }: { route: Route; changes?: Api["Recen
           <span class="line">
             <WorkloadName workload={workload} />
             <Kind of={nameParts(workload).kind} />
-            <span class="faint clip">{fewOrCount(locations, locationCount)}</span>
+            <span class="faint">{fewOrCount(locations, locationCount)}</span>
             <Ago of={time} />
           </span>
           <span class="message-text" title={message}>

@@ -8,12 +8,12 @@ import { go, type Route, statesOf } from "../route";
 import type { InView } from "../stream/subscription";
 import { Attention } from "./attention";
 import { Changes } from "./changes";
-import { Matrix } from "./matrix";
+import { Matrix, showMatrix } from "./matrix";
 import { Rollouts } from "./rollouts";
 
 interface Props {
   route: Route;
-  overview: Api["Overview"];
+  overview: Api["LiveOverview"];
   changes?: Api["RecentChanges"] | null;
   grid: Api["Grid"];
   onScroll: (inView: InView) => void;
@@ -46,6 +46,7 @@ function Totals({ route, counts }: { route: Route; counts: Counts }): JSX.Elemen
   const toggle = (state: string): void => {
     const states = chosen.includes(state) ? chosen.filter((other) => other !== state) : [...chosen, state];
     go({ ...route, state: states.join(",") });
+    if (states.includes(state)) showMatrix();
   };
   return (
     <section class="panel totals" aria-label="Records by state">

@@ -5,13 +5,17 @@ import { useMemo } from "preact/hooks";
 
 import type { Api } from "../api";
 import { number } from "../format";
+import { Clear } from "../parts/clear";
 import { Choice, Panel } from "../parts/controls";
-import { Link } from "../parts/link";
+import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
-import { go, href, locationFiltersOf, type Route } from "../route";
+import { go, hasFilters, href, locationFiltersOf, type Route, statesOf } from "../route";
+import { reveal } from "../scrolling";
 import type { InView } from "../stream/subscription";
 import { Row } from "./row";
-import { ROW_HEIGHT, useWindow } from "./use-window";
+import { fitName } from "./row-name";
+import { shortenToLines, widthOf } from "./shorten";
+import { MAX_HEIGHT, ROW_HEIGHT, useWindow } from "./use-window";
 
 const AXES = [
   [undefined, "Location"],
@@ -24,9 +28,13 @@ interface Props {
   onScroll: (inView: InView) => void;
 }
 
+export const showMatrix = (): void => reveal(".matrix");
+
 export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   const { by, rowCount, columnCount, firstRow, firstColumn, columns, rows } = grid;
-  const { scroller, nameWidth, columnWidth } = useWindow(href(route), by, columnCount, onScroll);
+  const { scroller, nameWidth, columnWidth, isNarrow } = useWindow(href(route), grid, onScroll);
+  const workloads = rows.map((it) => it.workload);
+  const columnNames = columns.map((it) => it.name);
   const locationFilters = useMemo(() => locationFiltersOf(route), [route]);
   const sizes = {
     "--name": `${nameWidth}px`,
@@ -37,6 +45,12 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   };
   const tools = (
     <>
+      {route.state && (
+        <button class="chosen-states" title="Show every state" onClick={() => go({ ...route, state: undefined })}>
+          <span class="clip">{statesOf(route).join(", ")}</span>
+          <Icon name="close" />
+        </button>
+      )}
       <button
         aria-pressed={Boolean(route.drift)}
         onClick={() => go({ ...route, drift: route.drift ? undefined : "1" })}
@@ -53,10 +67,10 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   );
   return (
     <Panel title="Workloads" count={rowCount} class="matrix" tools={tools}>
-      <div class="scroller" ref={scroller} onKeyDown={moveFocus}>
+      <div class="scroller" ref={scroller} style={{ maxHeight: `${MAX_HEIGHT}px` }} onKeyDown={moveFocus}>
         <div
           role="table"
-          class={`by-${by}`}
+          class={`by-${by} ${isNarrow ? "narrow" : ""}`}
           aria-label={`Workloads by ${by}`}
           aria-rowcount={rowCount + 1}
           aria-colcount={columnCount + 1}
@@ -68,7 +82,7 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
             </div>
             {columns.map((column, position) => (
               <div key={column.name} role="columnheader" aria-colindex={firstColumn + position + 2}>
-                <Head column={column} by={by} />
+                <Head column={column} by={by} others={columnNames} width={columnWidth} />
               </div>
             ))}
           </div>
@@ -79,7 +93,8 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
             {rows.map((row, position) => (
               <Row
                 key={row.workload + row.kind}
-                {...{ row, columns, firstColumn, by, locationFilters }}
+                {...{ row, columns, firstColumn, by, locationFilters, columnWidth }}
+                name={fitName(row.workload, workloads, nameRoom(row, nameWidth, isNarrow))}
                 index={firstRow + position + 2}
               />
             ))}
@@ -91,13 +106,34 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
   );
 }
 
-function Head({ column, by }: { column: Api["MatrixColumn"]; by: Api["Axis"] }): JSX.Element {
+/** What the padding, the counts and the first letters of a kind leave. */
+function nameRoom({ kind, states }: Api["GridRow"], width: number, isNarrow: boolean): number {
+  const counts = Object.values(states)
+    .sort((a, b) => b - a)
+    .slice(0, isNarrow ? 0 : 2);
+  const ofCounts = counts.reduce((sum, it) => sum + 22 + widthOf(number(it), 12), 0);
+  return width - (isNarrow ? 16 : 25) - ofCounts - (kind && kind !== "Deployment" && !isNarrow ? 36 : 0);
+}
+
+interface HeadProps {
+  column: Api["MatrixColumn"];
+  by: Api["Axis"];
+  others: string[];
+  width: number;
+}
+
+function Head({ column, by, others, width }: HeadProps): JSX.Element {
   const { name, locations, unseen } = column;
   const doubt = by === "location" ? "not fully seen" : `${number(unseen)} of ${number(locations)} not fully seen`;
+  const line = width - 22 - (unseen > 0 ? 21 : 0) - (by === "environment" ? 32 : 0);
   return (
     <>
-      <span class="clip" title={name}>
-        {name}
+      <span class="column-name" title={name}>
+        {shortenToLines(name, others, line, 12).map((text) => (
+          <span key={text} class="clip">
+            {text}
+          </span>
+        ))}
       </span>
       {by === "environment" && <span class="faint">{number(locations)}</span>}
       {unseen > 0 && (
@@ -110,7 +146,7 @@ function Head({ column, by }: { column: Api["MatrixColumn"]; by: Api["Axis"] }):
 }
 
 function NoRows({ route, unseen }: { route: Route; unseen: boolean }): JSX.Element {
-  const narrowed = href({ ...route, by: undefined, time: undefined }) !== href({});
+  const narrowed = hasFilters(route) || Boolean(route.q);
   return (
     <p class="blank">
       {narrowed
@@ -118,8 +154,7 @@ function NoRows({ route, unseen }: { route: Route; unseen: boolean }): JSX.Eleme
         : route.time
           ? "No workload is known for that time"
           : "No workload has been reported"}
-      {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."}{" "}
-      {narrowed && <Link to={{ by: route.by, time: route.time }}>Clear the filters</Link>}
+      {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."} <Clear route={route} />
     </p>
   );
 }

@@ -6,16 +6,24 @@ import type { Api } from "../api";
 import { count, fewOrCount, nameParts, number, sentence, someOf } from "../format";
 import { Age, Ago } from "../parts/age";
 import { Kind, Link, WorkloadName } from "../parts/link";
+import { MoreLink } from "../parts/more";
 import { stageState, stageWord } from "../parts/stage";
 import { known, StateIcon } from "../parts/state";
 import { locationFiltersOf, releaseRoute, type Route } from "../route";
+import { showMatrix } from "./matrix";
 
 export function WorkloadProblem({ route, problem }: { route: Route; problem: Api["WorkloadProblem"] }): JSX.Element {
-  const { state, cause, records, workloads, workloadCount } = problem;
+  const { state, cause, reason, records, workloads, workloadCount } = problem;
   const moreWorkloads = workloadCount - new Set(workloads.map((it) => it.workload)).size;
   const moreRecords = workloads.reduce((left, it) => left - it.locationCount, records);
   // A workload at rest is here only for a certificate that needs renewing.
   const isWarning = ["ready", "idle", "suspended"].includes(state);
+  const rest = {
+    ...route,
+    state,
+    drift: undefined,
+    q: isWarning ? [route.q, reason].filter(Boolean).join(" ") : route.q,
+  };
   const look = isWarning ? "degraded" : known(state);
   return (
     <article class={`cause is-${look}`}>
@@ -33,7 +41,7 @@ export function WorkloadProblem({ route, problem }: { route: Route; problem: Api
           <span class="line">
             <WorkloadName workload={it.workload} />
             <Kind of={nameParts(it.workload).kind} />
-            <span class="faint clip">{fewOrCount(it.locations, it.locationCount)}</span>
+            <span class="faint">{fewOrCount(it.locations, it.locationCount)}</span>
             {it.since && <Age of={it.since} />}
           </span>
           <span class="message-text">
@@ -46,19 +54,20 @@ export function WorkloadProblem({ route, problem }: { route: Route; problem: Api
           </span>
         </Link>
       ))}
-      {moreRecords > 0 && (
-        <Link class="more" to={{ ...route, state }}>
-          and {moreWorkloads > 0 ? count(moreWorkloads, "more workload") : count(moreRecords, "more location")}
-        </Link>
-      )}
+      <MoreLink
+        count={moreWorkloads || moreRecords}
+        noun={moreWorkloads ? "workload" : "location"}
+        to={rest}
+        onFollow={showMatrix}
+      />
     </article>
   );
 }
 
-export function LocationProblem({ problem }: { problem: Api["LocationProblem"] }): JSX.Element {
+export function LocationProblem({ route, problem }: { route: Route; problem: Api["LocationProblem"] }): JSX.Element {
   const { message, unseen, locations, locationCount, records, confirmedAt } = problem;
   const state = unseen ? "unknown" : "degraded";
-  const only = locationCount === locations.length ? locations.join(",") : undefined;
+  const only = locationCount === locations.length ? locations.join(",") : route.location;
   return (
     <article class={`cause is-${state}`}>
       <h3 class="line">
@@ -68,9 +77,9 @@ export function LocationProblem({ problem }: { problem: Api["LocationProblem"] }
         </span>
         {records > 0 && <span class="tag tinted">{number(records)} unknown</span>}
       </h3>
-      <Link class="item" to={{ view: "locations", location: only }}>
+      <Link class="item" to={{ ...locationFiltersOf(route), view: "locations", location: only }}>
         <span class="line">
-          <span class="workload-name clip">{someOf(locations, locationCount)}</span>
+          <span class="workload-name">{someOf(locations, locationCount)}</span>
           {confirmedAt && <Ago of={confirmedAt} />}
         </span>
         <span class="message-text">{message}</span>
@@ -92,10 +101,20 @@ export function SharedCause({ route, cause }: { route: Route; cause: Api["Shared
       <Link class="item" to={{ ...locationFiltersOf(route), workload, at: locations[0] }}>
         <span class="line">
           <WorkloadName workload={workload} />
-          <span class="faint clip">and {number(workloadCount - 1)} more</span>
         </span>
         <span class="message-text whole">{message}</span>
       </Link>
+      <MoreLink
+        count={workloadCount - 1}
+        noun="workload"
+        to={{
+          ...route,
+          state: "down,failed,degraded",
+          drift: undefined,
+          location: kind === "registry" ? route.location : locations[0],
+        }}
+        onFollow={showMatrix}
+      />
     </article>
   );
 }
@@ -112,7 +131,7 @@ export function DeliveryProblem({ route, problem }: { route: Route; problem: Api
       <Link class="item" to={{ ...releaseRoute(route, release), at: locations[0] }}>
         <span class="line">
           <WorkloadName workload={release} />
-          <span class="faint clip">{fewOrCount(locations, locationCount)}</span>
+          <span class="faint">{fewOrCount(locations, locationCount)}</span>
         </span>
         <span class="message-text">{message}</span>
       </Link>

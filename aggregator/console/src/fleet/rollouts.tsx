@@ -3,10 +3,12 @@ import type { JSX } from "preact";
 import type { Api } from "../api";
 import { count, nameParts, number } from "../format";
 import { Age, useIsPast } from "../parts/age";
-import { More, Panel } from "../parts/controls";
+import { Panel } from "../parts/controls";
 import { Kind, Link, WorkloadName } from "../parts/link";
+import { MoreLink } from "../parts/more";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
 import { locationFiltersOf, type Route } from "../route";
+import { showMatrix } from "./matrix";
 
 export function Rollouts({ route, overview }: { route: Route; overview: Api["Overview"] }): JSX.Element {
   const { rollouts, rolloutCount } = overview;
@@ -19,7 +21,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
             <StateIcon state={states.paused ? "paused" : "deploying"} />
             <WorkloadName workload={workload} />
             <Kind of={nameParts(workload).kind} />
-            {version && <span class="tag mono clip">{version}</span>}
+            {version && <span class="tag mono">{version}</span>}
             <Age of={since} />
           </span>
           <StateBar counts={states} />
@@ -40,8 +42,16 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
           )}
         </Link>
       ))}
-      <More count={rolloutCount - rollouts.length} />
-      {rolloutCount === 0 && <p class="blank">None in the locations that {isPast ? "were" : "can be"} seen.</p>}
+      <MoreLink
+        count={rolloutCount - rollouts.length}
+        to={{ ...route, state: "deploying,paused", drift: undefined }}
+        onFollow={showMatrix}
+      />
+      {rolloutCount === 0 && (
+        <p class="blank">
+          {route.q ? "The search finds none" : "None"} in the locations that {isPast ? "were" : "can be"} seen.
+        </p>
+      )}
     </Panel>
   );
 }

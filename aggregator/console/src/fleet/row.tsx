@@ -4,9 +4,11 @@ import type { Api } from "../api";
 import { count, number } from "../format";
 import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
-import { Kind, Link, WorkloadName } from "../parts/link";
+import { Kind, Link } from "../parts/link";
 import { inWords, known, type Progress, StateCounts, StateIcon, STATES, stateWord, total } from "../parts/state";
 import type { Route } from "../route";
+import { type FittedName, RowName } from "./row-name";
+import { shorten } from "./shorten";
 
 const NO_ENVIRONMENT = "(none)";
 const DRIFT = {
@@ -19,7 +21,9 @@ const DRIFT = {
 
 interface Props {
   row: Api["GridRow"];
+  name: FittedName;
   index: number;
+  columnWidth: number;
   columns: Api["MatrixColumn"][];
   firstColumn: number;
   by: Api["Axis"];
@@ -32,19 +36,32 @@ export class Row extends Component<Props> {
     return JSON.stringify(next) !== JSON.stringify(this.props);
   }
 
-  override render({ row, index, columns, firstColumn, by, locationFilters }: Props): JSX.Element {
+  override render({
+    row,
+    name: fitted,
+    index,
+    columnWidth,
+    columns,
+    firstColumn,
+    by,
+    locationFilters,
+  }: Props): JSX.Element {
     const { workload, kind, states, progress, drift = [] } = row;
     // A column may be called anything, `constructor` included.
     const cells = new Map(Object.entries(row.cells));
     const groups = new Map(Object.entries(row.groups ?? {}));
     const unseen = new Map(Object.entries(row.unseen ?? {}));
+    const versions = [
+      ...[...cells.values()].map((it) => it.displayName ?? it.version),
+      ...[...groups.values()].flat().map((it) => it.version),
+    ];
     const within = (name: string): Route =>
       by === "location" ? { at: name } : { env: name === NO_ENVIRONMENT ? undefined : name };
     return (
       <div role="row" aria-rowindex={index}>
         <div role="rowheader" aria-colindex={1}>
           <Link to={{ ...locationFilters, workload }} title={[`${workload} ${kind}`, ...drift].join("\n")}>
-            <WorkloadName workload={workload} />
+            <RowName {...fitted} />
             <Kind of={kind} />
             <StateCounts counts={states} progress={progress} most={2} />
           </Link>
@@ -54,6 +71,8 @@ export class Row extends Component<Props> {
           const mixed = groups.get(name);
           const shared = {
             progress,
+            versions,
+            width: columnWidth,
             unseen: unseen.get(name) ?? 0,
             to: { ...locationFilters, workload, ...within(name) },
           };
@@ -77,10 +96,20 @@ interface Shared {
   unseen: number;
   to: Route;
   progress: Progress;
+  /** Those of the whole row, from which a long one must be told. */
+  versions: string[];
+  width: number;
 }
 
 /** An environment whose locations differ. The worst of them is drawn, and the most common of the rest. */
-function Groups({ groups, unseen, to, progress }: Shared & { groups: Api["MatrixGroup"][] }): JSX.Element {
+function Groups({
+  groups,
+  unseen,
+  to,
+  progress,
+  versions,
+  width,
+}: Shared & { groups: Api["MatrixGroup"][] }): JSX.Element {
   const rest = groups.slice(1).toSorted((a, b) => b.count - a.count);
   const drawn = [...groups.slice(0, 1), ...rest.slice(0, 1)];
   const hidden = rest.slice(1);
@@ -94,7 +123,8 @@ function Groups({ groups, unseen, to, progress }: Shared & { groups: Api["Matrix
           key={it.state + it.version}
           cell={{ ...it, states: { [it.state]: it.count } }}
           unseen={position === 0 ? unseen : 0}
-          {...{ to, progress }}
+          {...{ to, progress, versions }}
+          width={(width - (worst ? 44 : 0)) / 2}
           isPart
         />
       ))}
@@ -113,7 +143,7 @@ interface CellProps extends Shared {
   isPart?: boolean;
 }
 
-function Cell({ cell, unseen, to, progress, isPart }: CellProps): JSX.Element {
+function Cell({ cell, unseen, to, progress, versions, width, isPart }: CellProps): JSX.Element {
   const { others = [], states = {}, drift = [], confirmedAt } = cell;
   const version = cell.displayName ?? cell.version;
   const state = known(cell.state);
@@ -132,13 +162,15 @@ function Cell({ cell, unseen, to, progress, isPart }: CellProps): JSX.Element {
   return (
     <Link class={`cell is-${state} ${isPart ? "part" : ""}`} to={to} tabIndex={-1} title={title}>
       <StateIcon state={state} label={word} />
-      <span class="clip">{version || word}</span>
-      {(all > 1 || isPart) && <span class="count"> ×{number(all)} </span>}
-      {drift.map((kind) => (
-        <Icon key={kind} name={DRIFT[kind][0]} />
-      ))}
-      {unseen > 0 && <StateIcon state="unknown" />}
-      {note && <span class="note clip">{note}</span>}
+      <span class="cell-text">
+        <span class="clip">{shorten(version || word, versions, width - (isPart ? 32 : 39), 12)}</span>
+        {(all > 1 || isPart) && <span class="count"> ×{number(all)} </span>}
+        {drift.map((kind) => (
+          <Icon key={kind} name={DRIFT[kind][0]} />
+        ))}
+        {unseen > 0 && <StateIcon state="unknown" />}
+        {note && <span class="note clip">{note}</span>}
+      </span>
     </Link>
   );
 }

@@ -4,6 +4,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import type { Api } from "../api";
+import { visit } from "../route";
 import type { InView } from "../stream/subscription";
 
 export const ROW_HEIGHT = 34;
@@ -12,6 +13,9 @@ const COLUMN_WIDTHS = { location: { least: 136, most: 240 }, environment: { leas
 /** Beyond each edge, so that a scroll finds them already there. */
 const SPARE_ROWS = 12;
 const SPARE_COLUMNS = 2;
+/** With those to spare, this is within what the aggregator sends. A larger window scrolls, or has wider columns. */
+export const MAX_HEIGHT = 210 * ROW_HEIGHT;
+const MAX_COLUMNS = 42;
 
 /** It moves in steps, so that not every pixel of a scroll is a new subscription. */
 function span(offset: number, length: number, size: number, spare: number): Api["ListWindow"] {
@@ -30,38 +34,46 @@ export const firstInView = (): InView => ({
   columns: { first: 0, count: Math.max(4, Math.ceil((innerWidth - SURROUND.side) / COLUMN_WIDTHS.location.least)) },
 });
 
-/** Coming back from a workload finds the matrix where it was left. */
-let left = { listing: "", top: 0, side: 0 };
-
 interface Window {
   scroller: RefObject<HTMLDivElement | null>;
   nameWidth: number;
   columnWidth: number;
+  isNarrow: boolean;
 }
 
 /** `listing` tells one list from another, and a new one starts at its top. */
 export function useWindow(
   listing: string,
-  by: Api["Axis"],
-  columnCount: number,
+  { by, rowCount, columnCount }: Api["Grid"],
   onScroll: (inView: InView) => void,
 ): Window {
   const scroller = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(innerWidth);
-  const nameWidth = width < 600 ? 148 : 280;
+  const isNarrow = width < 600;
+  const nameWidth = isNarrow ? 148 : 280;
   const shared = Math.floor((width - nameWidth) / Math.max(1, columnCount));
-  const { least, most } = COLUMN_WIDTHS[by];
-  const columnWidth = Math.min(most, Math.max(least, shared));
+  const least = Math.max(COLUMN_WIDTHS[by].least, Math.ceil(width / MAX_COLUMNS));
+  const columnWidth = Math.max(least, Math.min(COLUMN_WIDTHS[by].most, shared));
+
+  // After Back, the list that was left may still be drawn, and too short. So it is tried again at the next size.
+  const unreached = useRef<[number, number]>(undefined);
+  useLayoutEffect(() => {
+    if (unreached.current) scroller.current?.scrollTo(...unreached.current);
+    unreached.current = undefined;
+  }, [rowCount, columnCount]);
+  useLayoutEffect(() => {
+    const [left, top] = visit()?.scrolls?.scroller ?? [0, 0];
+    scroller.current?.scrollTo(left, top);
+    const isThere = scroller.current?.scrollLeft === left && scroller.current.scrollTop === top;
+    unreached.current = isThere ? undefined : [left, top];
+  }, [listing]);
 
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element) return;
-    if (left.listing === listing) element.scrollTo(left.side, left.top);
-    else element.scrollTo(0, 0);
     let last = "";
     const measure = (): void => {
       const { scrollTop, scrollLeft, clientHeight, clientWidth } = element;
-      left = { listing, top: scrollTop, side: scrollLeft };
       setWidth(clientWidth);
       const inView = {
         rows: span(scrollTop, clientHeight, ROW_HEIGHT, SPARE_ROWS),
@@ -79,6 +91,6 @@ export function useWindow(
       sizes.disconnect();
       element.removeEventListener("scroll", measure);
     };
-  }, [listing, least, onScroll]);
-  return { scroller, nameWidth, columnWidth };
+  }, [least, onScroll]);
+  return { scroller, nameWidth, columnWidth, isNarrow };
 }

@@ -3,12 +3,13 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { moment } from "../format";
+import { count, moment } from "../format";
 import { Age } from "../parts/age";
-import { More, Panel } from "../parts/controls";
+import { ClearSearch } from "../parts/clear";
+import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateLabel } from "../parts/state";
-import { routeOf } from "../route";
+import { type Route, routeOf } from "../route";
 
 const KINDS: Partial<Record<string, [State, string]>> = {
   fleet: ["unknown", "Fleet"],
@@ -21,25 +22,30 @@ const KINDS: Partial<Record<string, [State, string]>> = {
   certificate: ["degraded", "Certificate"],
 };
 
-export function Alerts({ page }: { page: Api["RosterPage"] }): JSX.Element | null {
-  const { alerts, alertCount } = page;
-  if (alerts.length === 0) return null;
+export function Alerts({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element | null {
+  const { alerts, alertCount, alertPaging, alertsLeftOut } = page;
+  if (alertCount + alertsLeftOut === 0) return null;
   return (
-    <Panel title="Alerts" count={alertCount}>
+    <Panel title="Alerts" count={alertCount} tools={<Pager route={route} paging={alertPaging} name="alerts" />}>
       <div class="alert-list">
         {alerts.map((alert) => (
-          <Alert key={alert.id} alert={alert} />
+          <Alert key={alert.id} route={route} alert={alert} />
         ))}
-        <More count={alertCount - alerts.length} noun="alert" />
       </div>
+      {alertsLeftOut > 0 && (
+        <p class="more">
+          The search leaves out {count(alertsLeftOut, "alert")}. <ClearSearch route={route} />
+        </p>
+      )}
     </Panel>
   );
 }
 
-function Alert({ alert }: { alert: Api["Alert"] }): JSX.Element {
+function Alert({ route, alert }: { route: Route; alert: Api["Alert"] }): JSX.Element {
   const { kind, message, firedAt, flapping, silencedUntil, url } = alert;
   const [state, word] = KINDS[kind] ?? ["unknown", "Alert"];
-  const to = routeOf(url.slice(url.indexOf("?")));
+  const own = routeOf(url.slice(url.indexOf("?")));
+  const to = { ...own, env: route.env, selector: route.selector, location: own.location ?? route.location };
   return (
     <Link class="alert" to={to}>
       <span>

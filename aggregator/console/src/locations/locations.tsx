@@ -3,10 +3,11 @@ import type { JSX } from "preact";
 import type { Api } from "../api";
 import { joined, moment, number, sentence } from "../format";
 import { Age, useLostAt } from "../parts/age";
+import { Clear } from "../parts/clear";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateCounts, StateLabel } from "../parts/state";
-import type { Route } from "../route";
+import { locationFiltersOf, narrowed, type Route } from "../route";
 import { Alerts } from "./alerts";
 
 const LINKS = { connected: "Connected", disconnected: "Disconnected", never: "Never connected" };
@@ -15,11 +16,11 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
   const { items, paging, silenced } = page;
   return (
     <>
-      <Alerts page={page} />
+      <Alerts route={route} page={page} />
       <Panel title="Locations" count={paging.total} class="locations" tools={<Pager route={route} paging={paging} />}>
         {items.length === 0 ? (
           <p class="blank">
-            No location fits. <Link to={{ view: "locations" }}>Clear the filters</Link>
+            No location fits. <Clear route={route} />
           </p>
         ) : (
           <table>
@@ -31,7 +32,7 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
               </tr>
             </thead>
             {items.map((location) => (
-              <Location key={location.name} location={location} silencedUntil={silenced[location.name]} />
+              <Location key={location.name} route={route} location={location} silencedUntil={silenced[location.name]} />
             ))}
           </table>
         )}
@@ -40,7 +41,20 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
   );
 }
 
-function Location({ location, silencedUntil }: { location: Api["Location"]; silencedUntil?: string }): JSX.Element {
+/** A selector in Ctrlplane's JSON cannot be added to. */
+function withLabel(route: Route, label: string): Route {
+  const before = route.selector?.trim() ?? "";
+  if (before.split(/\s*,\s*/).includes(label)) return route;
+  return narrowed(route, { selector: before && !before.startsWith("{") ? `${before},${label}` : label });
+}
+
+interface LocationProps {
+  route: Route;
+  location: Api["Location"];
+  silencedUntil?: string;
+}
+
+function Location({ route, location, silencedUntil }: LocationProps): JSX.Element {
   const { name, environments, labels, freshness, partial, confirmedAt, link, workloads, allows = [] } = location;
   const { kubernetesVersion, collectorVersion } = location;
   const isLive = freshness === "live";
@@ -52,7 +66,7 @@ function Location({ location, silencedUntil }: { location: Api["Location"]; sile
     <tbody class={isLive ? "" : "not-live"} aria-label={name}>
       <tr>
         <th scope="row">
-          <Link to={{ location: name }}>{name}</Link>
+          <Link to={{ ...locationFiltersOf(route), location: name }}>{name}</Link>
           {environments.map((it) => (
             <span key={it} class="tag">
               {it}
@@ -81,7 +95,7 @@ function Location({ location, silencedUntil }: { location: Api["Location"]; sile
         </td>
         <td class="labels">
           {Object.entries(labels).map(([key, value]) => (
-            <Link key={key} class="tag clip" to={{ view: "locations", selector: `${key}=${value}` }}>
+            <Link key={key} class="tag" to={withLabel(route, `${key}=${value}`)}>
               {key}={value}
             </Link>
           ))}

@@ -45,11 +45,18 @@ export function Choice<T>({ label, options, value, onChange }: ChoiceProps<T>): 
   );
 }
 
-export function Pager({ route, paging }: { route: Route; paging: Api["Paging"] }): JSX.Element | null {
+interface PagerProps {
+  route: Route;
+  paging: Api["Paging"];
+  /** Where the address keeps the page. */
+  name?: "page" | "alerts";
+}
+
+export function Pager({ route, paging, name = "page" }: PagerProps): JSX.Element | null {
   const { page, size, total } = paging;
   if (total <= size) return null;
   const last = Math.min(total, (page + 1) * size);
-  const turn = (to: number): void => go({ ...route, page: to > 0 ? String(to + 1) : undefined });
+  const turn = (to: number): void => go({ ...route, [name]: to > 0 ? String(to + 1) : undefined });
   return (
     <span class="pager">
       {number(page * size + 1)}–{number(last)} of {number(total)}
@@ -63,6 +70,20 @@ export function Pager({ route, paging }: { route: Route; paging: Api["Paging"] }
   );
 }
 
-export function More({ count, noun = "" }: { count: number; noun?: string }): JSX.Element | null {
-  return count > 0 ? <p class="more">{`and ${number(count)} more ${noun}${noun && count > 1 ? "s" : ""}`}</p> : null;
+/** For a rest that no view has. The children say where it is. */
+export function More({
+  count,
+  noun,
+  children,
+}: {
+  count: number;
+  noun: string;
+  children: ComponentChildren;
+}): JSX.Element | null {
+  if (count <= 0) return null;
+  return (
+    <p class="more">
+      and {number(count)} more {count > 1 ? `${noun}s` : noun}, {children}
+    </p>
+  );
 }

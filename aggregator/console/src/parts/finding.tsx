@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 
 import type { Api } from "../api";
-import { sentence, someOf } from "../format";
+import { sentence } from "../format";
+import { Names } from "./more";
 import { StateIcon } from "./state";
 
 interface Props {
@@ -17,7 +18,10 @@ export function Finding({ state, title, where, children }: Props): JSX.Element {
     <div class="finding">
       <StateIcon state={state} />
       <div>
-        <strong>{state === "idle" ? title : sentence(title)}</strong> <span class="faint">in {someOf(where)}</span>
+        <strong>{state === "idle" ? title : sentence(title)}</strong>{" "}
+        <span class="faint">
+          in <Names of={where} />
+        </span>
         {children}
       </div>
     </div>
@@ -28,7 +32,9 @@ export function NotSeen({ unseen }: { unseen: Api["Unseen"][] }): JSX.Element | 
   if (unseen.length === 0) return null;
   return (
     <Finding state="unknown" title="Not seen" where={unseen.map((it) => it.location)}>
-      <p>{someOf([...new Set(unseen.map((it) => it.message))])}</p>
+      <p>
+        <Names of={[...new Set(unseen.map((it) => it.message))]} />
+      </p>
     </Finding>
   );
 }

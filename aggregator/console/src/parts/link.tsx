@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 
-import { nameParts, webAddress } from "../format";
+import { isLong, nameParts, webAddress } from "../format";
 import { go, href, type Route } from "../route";
+import { reveal } from "../scrolling";
 
 interface Props {
   to: Route;
@@ -25,9 +26,6 @@ export function Link({ to, onFollow, ...rest }: Props): JSX.Element {
   return <a href={href(to)} onClick={follow} {...rest} />;
 }
 
-/** On a phone the detail is below the list, where a tap would seem to do nothing. */
-const showDetail = (): void => document.querySelector(".detail")?.scrollIntoView({ block: "nearest" });
-
 interface LocationLinkProps {
   route: Route;
   located: { location: string; environments: string[] };
@@ -41,13 +39,13 @@ export function LocationLink({ route, located, focused, class: look, children }:
   const { location, environments } = located;
   return (
     <Link
-      class={`location-row ${look}`}
+      class={`location-row ${look} ${isLong([location, ...environments].join(" ")) ? "long-name" : ""}`}
       to={{ ...route, at: location }}
-      onFollow={showDetail}
+      onFollow={() => reveal(".detail")}
       aria-current={focused ? "true" : undefined}
     >
       <span class="where">
-        <strong class="clip">{location}</strong>
+        <strong>{location}</strong>
         <span class="faint clip">{environments.join(", ")}</span>
       </span>
       {children}
@@ -55,16 +53,13 @@ export function LocationLink({ route, located, focused, class: look, children }:
   );
 }
 
+/** It wraps and is never cut, since two names may differ anywhere. */
 export function WorkloadName({ workload }: { workload: string }): JSX.Element {
   const { namespace, name } = nameParts(workload);
   return (
-    <span class="workload-name clip" title={workload}>
-      {namespace && (
-        <span class="faint">
-          <span class="namespace clip">{namespace}</span>/
-        </span>
-      )}
-      {name}
+    <span class="workload-name" title={workload}>
+      {namespace && <span class="faint">{namespace}/</span>}
+      <span>{name}</span>
     </span>
   );
 }

@@ -3,9 +3,8 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { someOf } from "../format";
-import { More } from "../parts/controls";
 import { Finding, NotSeen } from "../parts/finding";
+import { FirstFew, Names } from "../parts/more";
 
 const MAX_DESTINATIONS = 3;
 
@@ -15,19 +14,21 @@ export function BlindSpots({ unseen, unmapped }: Pick<Api["ReleasesPage"], "unse
   return (
     <section class="panel" aria-label="What cannot be seen">
       <NotSeen unseen={unseen} />
-      {destinations.slice(0, MAX_DESTINATIONS).map((destination) => {
-        const bound = unmapped.filter((it) => it.destination === destination);
-        const where = [...new Set(bound.map((it) => it.location))];
-        return (
-          <Finding key={destination} state="unknown" title="Unknown destination" where={where}>
-            <p>
-              No location is known to be <code>{destination}</code>, which {someOf(bound.map((it) => it.release))} goes
-              to. List it under a location’s <code>destinations</code> in the fleet file.
-            </p>
-          </Finding>
-        );
-      })}
-      <More count={destinations.length - MAX_DESTINATIONS} noun="destination" />
+      <FirstFew most={MAX_DESTINATIONS} noun="destination">
+        {destinations.map((destination) => {
+          const bound = unmapped.filter((it) => it.destination === destination);
+          const where = [...new Set(bound.map((it) => it.location))];
+          return (
+            <Finding key={destination} state="unknown" title="Unknown destination" where={where}>
+              <p>
+                No location is known to be <code>{destination}</code>, which{" "}
+                <Names of={bound.map((it) => it.release)} /> goes to. List it under a location’s{" "}
+                <code>destinations</code> in the fleet file.
+              </p>
+            </Finding>
+          );
+        })}
+      </FirstFew>
     </section>
   );
 }

@@ -22,7 +22,7 @@ export function Detail({ route, tool, located }: Props): JSX.Element {
   return (
     <section class={`panel detail is-${stageState(stage)}`} aria-label={`Detail of ${location}`}>
       <header>
-        <h2 class="clip">{location}</h2>
+        <h2>{location}</h2>
       </header>
       <div class="verdict">
         <p class="line">
@@ -65,7 +65,7 @@ function Member({ route, location, member }: MemberProps): JSX.Element {
         <Kind of={kind} />
         {hook && <span class="tag">hook</span>}
       </span>
-      <span class="mono clip" title={version}>
+      <span class="mono wrap" title={version}>
         {version}
       </span>
       <span class="ready-count" title="Ready replicas of this version">

@@ -28,11 +28,11 @@ function Urgent({ located: { location, stage, message, worst } }: { located: Api
   return (
     <span class="urgent">
       <span class="line">
-        <strong class="clip">{location}</strong> <span class="stage-word">{stageWord(stage)}</span>{" "}
+        <strong>{location}</strong> <span class="stage-word">{stageWord(stage)}</span>{" "}
         {worst && (
           <span class={`line worst faint ${oldIfUnseen(stage)}`} title="Its member in the worst state">
             <StateIcon state={worst.state} />
-            <span class="clip">{worst.workload}</span> <span>{worst.state}</span>
+            <span>{worst.workload}</span> <span>{worst.state}</span>
           </span>
         )}
       </span>

@@ -1,10 +1,13 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { More, Pager, Panel } from "../parts/controls";
+import { ClearSearch } from "../parts/clear";
+import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
+import { MoreLink } from "../parts/more";
+import { Search } from "../parts/search";
 import { StageCounts } from "../parts/stage";
-import { locationFiltersOf, type Route } from "../route";
+import { locationFiltersOf, type Route, visit } from "../route";
 import { BlindSpots } from "./blind-spots";
 import { Detail } from "./detail";
 import { Revisions, toolName } from "./labels";
@@ -15,6 +18,7 @@ export function Release({ route, page }: { route: Route; page: Api["ReleasePage"
   const { release, children, childCount, paging, unseen, unmapped } = page;
   // Unless a location is named, the detail follows whichever is most urgent.
   const focus = release?.locations.find((it) => !route.at || it.location === route.at);
+  const delivered = { ...route, view: "releases", at: undefined, page: undefined, q: undefined };
   return (
     <div class="release stack">
       <div class="overall stack">
@@ -27,6 +31,14 @@ export function Release({ route, page }: { route: Route; page: Api["ReleasePage"
             count={paging.total}
             tools={<Pager route={{ ...route, at: undefined }} paging={paging} />}
           >
+            {(paging.total > paging.size || route.q !== undefined || visit()?.typed) && (
+              <Search route={route} hint="Location, environment, revision or stage" />
+            )}
+            {paging.total === 0 && (
+              <p class="blank">
+                No location fits. <ClearSearch route={route} />
+              </p>
+            )}
             {release.locations.map((located) => (
               <StageRow key={located.location} {...{ route, located }} focused={located === focus} />
             ))}
@@ -43,7 +55,7 @@ export function Release({ route, page }: { route: Route; page: Api["ReleasePage"
             count={childCount}
             class="releases"
             tools={
-              <Link class="related" to={{ ...route, view: "releases", at: undefined, page: undefined }}>
+              <Link class="related" to={delivered}>
                 See all
               </Link>
             }
@@ -51,21 +63,14 @@ export function Release({ route, page }: { route: Route; page: Api["ReleasePage"
             {children.map((child) => (
               <ReleaseRow key={child.name} route={route} release={child} />
             ))}
-            <More count={childCount - children.length} noun="release" />
+            <MoreLink count={childCount - children.length} noun="release" to={delivered} />
           </Panel>
         )}
       </div>
       {release && focus && <Detail route={route} tool={release.tool} located={focus} />}
-      {release && !focus && (
+      {release && !focus && route.at && (
         <p class="panel blank detail">
-          {paging.total > paging.size && route.location !== route.at ? (
-            <>
-              {route.at} is not on this page.{" "}
-              <Link to={{ ...route, location: route.at, page: undefined }}>Show it alone</Link>
-            </>
-          ) : (
-            `${route.at ?? ""} has not reported it.`
-          )}
+          {route.at} {route.q ? "does not fit the search" : "has not reported it"}.
         </p>
       )}
     </div>
@@ -78,7 +83,7 @@ function Summary({ route, release }: { route: Route; release: Api["Release"] }):
       <StageCounts stages={release.stages} />
       <p class="line">
         <span>{toolName(release.tool)}</span>
-        <Revisions revisions={release.revisions} />
+        <Revisions revisions={release.revisions} all />
         <Link class="related end" to={{ ...locationFiltersOf(route), release: release.name }}>
           Compare its members across locations
         </Link>

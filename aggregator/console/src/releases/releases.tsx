@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
+import { Clear } from "../parts/clear";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { isNarrowed, type Route } from "../route";
@@ -26,7 +27,7 @@ function NoReleases({ route }: { route: Route }): JSX.Element {
   if (isNarrowed(route)) {
     return (
       <p class="blank">
-        No release fits. <Link to={{ view: "releases" }}>Clear the filters</Link>
+        No release fits. <Clear route={route} />
       </p>
     );
   }

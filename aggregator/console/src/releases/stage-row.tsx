@@ -32,7 +32,7 @@ export function StageRow({ route, located, focused }: Props): JSX.Element {
           <Step key={step.name} step={step} stage={stage} />
         ))}
       </ol>
-      <span class="revision mono clip" title={revision}>
+      <span class="revision mono wrap" title={revision}>
         {revision}
       </span>
       <span class="message-text">

@@ -10,6 +10,7 @@ import { parseTime } from "../past/time";
 import { Release } from "../releases/release";
 import { Releases } from "../releases/releases";
 import { pastOf, type Route, visit } from "../route";
+import { restoreScrolls } from "../scrolling";
 import type { Live } from "../stream/connection";
 import type { InView } from "../stream/subscription";
 import { Workload } from "../workload/workload";
@@ -38,6 +39,9 @@ export function Content({ route, live, onScroll }: Props): JSX.Element {
   useEffect(() => {
     if (hasCome) restoreFocus();
   }, [hasCome]);
+  useEffect(() => {
+    if (hasCome) restoreScrolls(visit()?.scrolls ?? {});
+  }, [hasCome, route]);
 
   const past = pastOf(route);
   if (past && !parseTime(past)) {

@@ -1,13 +1,14 @@
 // The search box and the filters. They hold no state of their own: the address does.
 
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 
 import { nameParts, sentence } from "../format";
 import { Icon } from "../parts/icon";
 import { Link, WorkloadName } from "../parts/link";
+import { Search } from "../parts/search";
 import { TimeForm } from "../past/time-form";
-import { FILTERS, go, locationFiltersOf, type Route, type ViewName, viewOf } from "../route";
+import { FILTERS, go, locationFiltersOf, narrowed, type Route, type ViewName, viewOf, visit } from "../route";
 
 const FIELDS = [
   ["namespace", "Namespace", "shop"],
@@ -19,9 +20,9 @@ const FIELDS = [
 
 /** The views that can be searched, and by what. The others are of one thing, which they name. */
 const HINTS: Partial<Record<ViewName, string>> = {
-  fleet: "Workload, location, version or image",
-  releases: "Release, location, revision or stage",
-  locations: "Name, label or version",
+  fleet: "Workload, state, place, version or release",
+  releases: "Release, place, revision or stage",
+  locations: "Name, state, label, version or alert",
 };
 
 export function Filters({ route, environments }: { route: Route; environments: string[] }): JSX.Element {
@@ -31,7 +32,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
   const fields = FIELDS.filter(
     ([key]) => view === "fleet" || view === "releases" || key === "location" || key === "selector",
   );
-  const set = (change: Route): void => go({ ...route, page: undefined, ...change });
+  const set = (change: Route): void => go(narrowed(route, change));
   const hint = HINTS[view];
   const applied = FILTERS.filter((key) => route[key] && key !== "env" && !(key === "release" && view === "release"));
   const choices = [...new Set([...environments, ...(route.env ? [route.env] : [])])];
@@ -86,7 +87,7 @@ export function Filters({ route, environments }: { route: Route; environments: s
       {open && (
         <form class="filter-form" onSubmit={apply}>
           {fields.map(([key, label, example]) => (
-            <label key={key}>
+            <label key={`${key} ${route[key] ?? ""}`}>
               {label}
               <input
                 name={key}
@@ -108,44 +109,16 @@ export function Filters({ route, environments }: { route: Route; environments: s
 function Breadcrumbs({ route }: { route: Route }): JSX.Element {
   const { kind } = nameParts(route.workload ?? "");
   const list = route.workload ? undefined : "releases";
+  const left = visit()?.fromList?.route;
+  const to = left && viewOf(left) === (list ?? "fleet") ? left : { ...locationFiltersOf(route), view: list };
   return (
     <div class="breadcrumbs">
-      <Link to={{ ...locationFiltersOf(route), view: list }}>{sentence(list ?? "fleet")}</Link>
+      <Link to={to}>{sentence(list ?? "fleet")}</Link>
       <Icon name="forward" />
       <h1 tabIndex={-1}>
         <WorkloadName workload={route.workload ?? route.release ?? ""} />
       </h1>
       {kind && <span class="tag">{kind}</span>}
     </div>
-  );
-}
-
-function Search({ route, hint }: { route: Route; hint: string }): JSX.Element {
-  const field = useRef<HTMLInputElement>(null);
-  useEffect(() => {
-    const focus = (event: KeyboardEvent): void => {
-      if (event.key !== "/" || event.target instanceof HTMLInputElement) return;
-      event.preventDefault();
-      field.current?.focus();
-    };
-    addEventListener("keydown", focus);
-    return () => removeEventListener("keydown", focus);
-  }, []);
-  return (
-    <label class="search">
-      <Icon name="search" />
-      <input
-        ref={field}
-        type="search"
-        aria-label="Search"
-        placeholder={hint}
-        maxLength={200}
-        spellcheck={false}
-        autocapitalize="off"
-        value={route.q ?? ""}
-        onInput={(event) => go({ ...route, page: undefined, q: event.currentTarget.value }, "replaceState")}
-      />
-      {!route.q && <kbd aria-hidden="true">/</kbd>}
-    </label>
   );
 }

@@ -3,18 +3,20 @@
 import type { JSX } from "preact";
 
 import { sentence } from "../format";
+import { Clear } from "../parts/clear";
 import { Link } from "../parts/link";
-import { isNarrowed, pastOf, type Route } from "../route";
+import { hasFilters, pastOf, type Route } from "../route";
 
 export function Refusal({ route, message }: { route: Route; message: string }): JSX.Element {
   const time = pastOf(route);
   const compares = route.workload && route.between;
-  const mayBeFilters = isNarrowed(route) || Boolean(route.state) || !(time ?? compares);
+  const hasAWayOut = hasFilters(route) || [time, compares, route.q].some(Boolean);
   return (
     <p class="blank" role="alert">
       {sentence(message)}. {time && <Link to={{ ...route, time: undefined }}>Back to now</Link>}
       {compares && <Link to={{ ...route, between: undefined }}>Stop comparing</Link>}
-      {mayBeFilters && <Link to={{ view: route.view, time }}>Clear the filters</Link>}
+      <Clear route={route} />
+      {!hasAWayOut && <Link to={{}}>See the fleet</Link>}
     </p>
   );
 }

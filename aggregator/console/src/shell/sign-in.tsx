@@ -4,11 +4,13 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { signIn } from "../stream/sign-in";
 import { Warning } from "./banners";
 import { Brand } from "./header";
+import { keepWantedView } from "./wanted-view";
 
 export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => void }): JSX.Element {
   const field = useRef<HTMLInputElement>(null);
   const [failure, setFailure] = useState<string>();
   useEffect(() => field.current?.focus(), []);
+  useEffect(keepWantedView, []);
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();

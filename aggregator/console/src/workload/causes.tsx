@@ -3,11 +3,11 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, number, someOf } from "../format";
+import { count, number } from "../format";
 import { Age } from "../parts/age";
-import { More } from "../parts/controls";
 import { Finding, NotSeen } from "../parts/finding";
 import { Icon } from "../parts/icon";
+import { FirstFew, Names } from "../parts/more";
 import { stageState, stageWord } from "../parts/stage";
 import { present, StateBar, StateLabel, stateWord } from "../parts/state";
 
@@ -38,13 +38,18 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
       {notServing.length > 0 && <Finding state="down" title="Not serving" where={notServing} />}
       {causes.map(({ state, reason, locations, details }) => (
         <Finding key={reason} state={state === "ready" ? "degraded" : state} title={inWords(reason)} where={locations}>
-          {details.slice(0, MAX_DETAILS).map((it) => (
-            <p key={it.message}>
-              {details.length > 1 && <span class="faint">{someOf(it.locations)}: </span>}
-              {it.message}
-            </p>
-          ))}
-          <More count={details.length - MAX_DETAILS} noun="message" />
+          <FirstFew most={MAX_DETAILS} noun="message">
+            {details.map((it) => (
+              <p key={it.message}>
+                {details.length > 1 && (
+                  <span class="faint">
+                    <Names of={it.locations} />:{" "}
+                  </span>
+                )}
+                {it.message}
+              </p>
+            ))}
+          </FirstFew>
         </Finding>
       ))}
       {shared.length > 0 && (
@@ -64,23 +69,24 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
           <div>
             <strong>Changed</strong>{" "}
             <span class="faint">
-              {time && <Age of={time} suffix=" ago " />}in {someOf(locations)}
+              {time && <Age of={time} suffix=" ago " />}in <Names of={locations} />
             </span>
             <p>{summary}</p>
           </div>
         </div>
       ))}
-      {delivery.slice(0, MAX_HOLD_UPS).map(({ stage, message, locations }) => (
-        <Finding
-          key={stage + message}
-          state={stageState(stage)}
-          title={`Its release is held up (${stageWord(stage)})`}
-          where={locations}
-        >
-          <p>{message}</p>
-        </Finding>
-      ))}
-      <More count={delivery.length - MAX_HOLD_UPS} noun="hold-up" />
+      <FirstFew most={MAX_HOLD_UPS} noun="hold-up">
+        {delivery.map(({ stage, message, locations }) => (
+          <Finding
+            key={stage + message}
+            state={stageState(stage)}
+            title={`Its release is held up (${stageWord(stage)})`}
+            where={locations}
+          >
+            <p>{message}</p>
+          </Finding>
+        ))}
+      </FirstFew>
       {missing.length > 0 && <Finding state="missing" title="Expected, and not reported" where={missing} />}
       {deleted && deleted.length > 0 && (
         <Finding state="missing" title="Deleted" where={deleted.map((it) => it.location)}>

@@ -4,9 +4,10 @@ import { Fragment, type JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import type { Api } from "../api";
-import { count, sentence, someOf } from "../format";
+import { count, sentence } from "../format";
 import { Age } from "../parts/age";
 import { Panel } from "../parts/controls";
+import { Names } from "../parts/more";
 import { LastReports } from "./caveats";
 import { FieldTable, isRestart } from "./template-change";
 
@@ -45,7 +46,7 @@ function Group({ group, unseen }: { group: Api["ChangeGroup"]; unseen: Api["Unse
           {change?.rollback && <span class="tag">rolled back</span>}
           {isListed && !isRenamed && !change.rollback && <span class="tag">changed under the same version</span>}{" "}
           <span class="faint" title={locations.join(", ")}>
-            in {someOf(locations)}
+            in <Names of={locations} />
           </span>
         </span>
         {time && <Age of={time} suffix=" ago" />}

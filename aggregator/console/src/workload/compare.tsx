@@ -1,12 +1,12 @@
 // Chooses the two locations or environments to compare. The address holds the choice.
 
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 
 import type { Api } from "../api";
 import { Panel } from "../parts/controls";
 import { Link } from "../parts/link";
-import { go, isNarrowed, type Route } from "../route";
+import { go, isNarrowed, type Route, visit } from "../route";
 import { Comparison } from "./comparison";
 
 interface Props {
@@ -19,6 +19,11 @@ interface Props {
 
 export function Compare({ route, diff, environments, suggested }: Props): JSX.Element | null {
   const { between } = route;
+  const shown = diff.comparison ? between : undefined;
+  useEffect(() => {
+    // Going back finds the page where it was left.
+    if (shown && !visit()?.scrolls) document.querySelector(".compare")?.scrollIntoView();
+  }, [shown]);
   const locations = diff.changes.flatMap((it) => it.locations).sort();
   if (locations.length < 2 && !between) return null;
   const [one = locations[0], other = locations[1]] = (between ?? suggested)?.split(",").map((it) => it.trim()) ?? [];

@@ -64,7 +64,7 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
   return (
     <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
       <header>
-        <h2 class="clip">{location}</h2>
+        <h2>{location}</h2>
         {mayHavePods && actions(undefined, hasEnded ? "logs" : undefined)}
       </header>
       <div class="verdict">

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { duration, moment, someOf } from "../format";
+import { duration, isLong, moment, someOf } from "../format";
 import { Age } from "../parts/age";
 import { type State, StateIcon, stateWord } from "../parts/state";
 import { fieldName, isRestart } from "./template-change";
@@ -79,10 +79,10 @@ export function HistoryEntry({ transition, status, withKind }: Props): JSX.Eleme
   const { time, location, event, state, release, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
   return (
-    <li>
+    <li class={isLong(location) ? "long-name" : undefined}>
       <Age of={time} suffix=" ago" />
       <StateIcon state={state ?? ICONS[event] ?? "idle"} />
-      <span class="clip">{location}</span>
+      <span class="event-location">{location}</span>
       <span>
         {release && <span class="mono">{release.displayName ?? release.version} </span>}
         {eventWords(transition, status) + took}{" "}

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import type { Api } from "../api";
-import { duration, moment, number } from "../format";
+import { duration, moment, number, isLong } from "../format";
 import { useLostAt, useNow } from "../parts/age";
 import { Choice, Panel } from "../parts/controls";
 import { known, StateIcon } from "../parts/state";
@@ -90,10 +90,14 @@ function Timeline({
   const percent = (time: number): number => 100 * Math.max(0, 1 - (now - time) / length);
   const byName = locations.toSorted((a, b) => a.location.localeCompare(b.location));
   return (
-    <div class="timeline" role="img" aria-label="A timeline of the transitions that are listed below">
+    <div
+      class={`timeline ${byName.some((it) => isLong(it.location)) ? "long-names" : ""}`}
+      role="img"
+      aria-label="A timeline of the transitions that are listed below"
+    >
       {byName.map((located) => (
         <div key={located.location} class="timeline-row">
-          <span class="clip">{located.location}</span>
+          <span>{located.location}</span>
           <div>
             {stateSpans(located, items, now, lostAt)
               .filter((it) => percent(it.to) > 0)

@@ -109,7 +109,7 @@ function ReplicaBar({ version, wanted, counted }: BarProps): JSX.Element | null 
       title={`${wanted ? "Wanted" : "Previous"} version ${label} (${name})`}
     >
       <span class="line">
-        <span class="mono clip">{label || name}</span> <span class="faint clip">{notes.filter(Boolean).join(" ")}</span>{" "}
+        <span class="mono wrap">{label || name}</span> <span class="faint clip">{notes.filter(Boolean).join(" ")}</span>{" "}
         {hasCount && (
           <span class="end">
             {number(replicasReady)}

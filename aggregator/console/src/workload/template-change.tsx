@@ -54,7 +54,9 @@ export function FieldTable({ change }: { change: Change }): JSX.Element {
           ))}
         </tbody>
       </table>
-      <More count={change.omitted ?? 0} noun="field" />
+      <More count={change.omitted ?? 0} noun="field">
+        which adsum does not keep
+      </More>
     </>
   );
 }

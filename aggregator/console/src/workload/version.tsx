@@ -29,7 +29,7 @@ export function Version({ version, status, actions }: Props): JSX.Element | null
   return (
     <section aria-label={`Version ${name}`}>
       <h3 class="line">
-        <span class="mono clip">{label || name}</span>
+        <span class="mono wrap">{label || name}</span>
         <span class="tag">{version === status.versions[0] ? first : "previous"}</span>
         <span class="faint">{joined([role, typeof traffic === "number" && `${traffic}%`])}</span>
         {!status.jobExecutions && desiredScale + replicasReady > 0 && (
@@ -72,7 +72,11 @@ export function Version({ version, status, actions }: Props): JSX.Element | null
           );
         })}
       </ul>
-      {replicas.length > 0 && <More count={made - replicas.filter((it) => !it.terminating).length} noun="replica" />}
+      {replicas.length > 0 && (
+        <More count={made - replicas.filter((it) => !it.terminating).length} noun="replica">
+          which <code>adsum replicas</code> lists
+        </More>
+      )}
     </section>
   );
 }

@@ -38,8 +38,8 @@ async fn each_version_has_its_own_state_count_and_age_and_follows_the_search_and
 
     drop(collectors.pop());
     server.pass(Duration::from_mins(5));
-    shows("", &["v2 ×1 5m old", "v1 ×4", "v2 ×1", "v1 ×3", "+1"], &mut collectors).await;
-    assert_eq!(browser.texts(".cell.is-failed"), ["v2 ×1"]);
+    shows("", &["v2 ×1 5m old", "v1 ×4", "v2 ×1 failed", "v1 ×3", "+1"], &mut collectors).await;
+    assert_eq!(browser.texts(".cell.is-failed"), ["v2 ×1 failed"]);
     assert_eq!(browser.texts(".cell.rest.is-unknown"), ["+1"]);
     browser.audit("environments");
 

@@ -2,7 +2,9 @@
 
 mod alerts;
 mod certificates;
+mod crowded_fleet;
 mod environments;
+mod finding;
 mod fleet;
 mod guards;
 mod kinds;

@@ -66,7 +66,7 @@ fn crashing(workload: &str, tag: &str, message: &str) -> Report {
     })
 }
 
-async fn prove(collector: &mut Scripted, gitops: bool) {
+pub(super) async fn prove(collector: &mut Scripted, gitops: bool) {
     let kinds = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET, Kind::JOB, Kind::POD];
     let kinds = kinds.into_iter().chain([KUSTOMIZATION, APPLICATION].into_iter().filter(|_| gitops));
     collector.heartbeat(u64::MAX, kinds.map(|kind| proof(kind, None)).collect()).await;
@@ -348,6 +348,5 @@ async fn many_releases_and_many_locations_come_in_pages() {
     browser.await_texts(".stage-row .where, .detail h2", &["site-25", "site-25"]);
 
     browser.visit(&format!("{}/?{SHOP}&at=site-25", server.url));
-    browser.click("text=Show it alone");
     browser.await_texts(".stage-row .where, .detail h2", &["site-25", "site-25"]);
 }
