@@ -62,8 +62,13 @@ impl Connection {
         self.profile.as_deref().filter(|name| !name.is_empty())
     }
 
-    /// What is not given is taken from a profile, whose token is never sent anywhere else.
     pub(crate) fn for_client(self) -> anyhow::Result<Endpoint> {
+        Ok(self.with_its_profile()?.0)
+    }
+
+    /// What is not given is taken from a profile, whose token is never sent anywhere else. If that token is used, the
+    /// profile's name is returned too.
+    pub(crate) fn with_its_profile(self) -> anyhow::Result<(Endpoint, Option<String>)> {
         let url = self.address.url();
         let token = self.address.token()?;
         if let Some(name) = self.profile_name() {
@@ -79,11 +84,13 @@ impl Connection {
                 ));
             }
             let mut profile = Profiles::read()?.named(name)?;
-            profile.ca_file = profile.ca_file.or(self.address.ca_file);
-            return Ok(profile.open()?);
+            profile.ca_file = profile.ca_file.or(self.address.ca_file.clone());
+            return Ok((profile.open()?, Some(name.to_owned())));
         }
         let saved =
             if url.is_some() && token.is_some() { None } else { Profiles::read()?.for_address(url.as_deref())? };
+        let (name, saved) = saved.unzip();
+        let name = name.filter(|_| token.is_none());
         let token = token.or_else(|| saved.as_ref().map(Profile::token_source));
         let address = EndpointFlags {
             ca_file: self.address.ca_file.or_else(|| saved.as_ref()?.ca_file.clone()),
@@ -91,7 +98,9 @@ impl Connection {
             ..self.address
         };
         match (url.or(saved.map(|saved| saved.endpoint)), token) {
-            (url, Some(token)) => address.with(url.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}")), token),
+            (url, Some(token)) => {
+                Ok((address.with(url.unwrap_or_else(|| format!("http://{DEFAULT_LISTEN}")), token)?, name))
+            }
             (Some(_), None) => bail!("no token was given; run `adsum login`, set ADSUM_TOKEN, or pass --token-file"),
             (None, None) => bail!(
                 "there is no aggregator to ask; start `adsum up`, run `adsum login URL`, or set ADSUM_ENDPOINT and ADSUM_TOKEN"

@@ -14,7 +14,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::kinds::KindFlags;
 use crate::object_files::{self, Reading};
-use crate::output::records::Layout;
+use crate::output::records::{Layout, record_names};
 use crate::output::{self, Format, description};
 
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     kinds: KindFlags,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
     output: Format,
 }
 
@@ -87,6 +87,7 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     } else {
         let layout = Layout { wide: format == Format::Wide, with_workload: true, bars: false };
         let answer = InspectOutput { items: &records, unreadable: &faults };
+        output::print_names(format, record_names(&records))?;
         output::print(format, &answer, || layout.table(&records, at).without(&["LOCATION", "SEEN"]))?;
     }
 

@@ -2,6 +2,7 @@
 
 mod backup;
 mod client;
+mod completion;
 mod connection;
 mod doctor;
 mod exit;
@@ -15,7 +16,6 @@ mod signals;
 mod times;
 mod user_files;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue};
@@ -99,17 +99,13 @@ enum Command {
     Login(client::login::Login),
     /// Forget a profile
     Logout(client::login::Logout),
+    /// Show which aggregator commands ask, as whom, and with what role and limits
+    Whoami(client::whoami::Arguments),
     /// List the profiles, or switch between them
     Profile(client::login::ProfileArguments),
     /// Print a shell's completion script
-    #[command(
-        alias = "completions",
-        after_help = "Examples:\n  source <(adsum completion bash)\n  adsum completion fish > ~/.config/fish/completions/adsum.fish"
-    )]
-    Completion {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
+    #[command(alias = "completions")]
+    Completion(completion::Arguments),
     /// Create, list and revoke tokens
     Token(client::tokens::Arguments),
     /// Keep the records, and serve them
@@ -160,13 +156,9 @@ impl Command {
             Self::Fleet(action) => client::fleet::run(action).await,
             Self::Login(arguments) => client::login::login(arguments).await,
             Self::Logout(arguments) => client::login::logout(arguments),
+            Self::Whoami(arguments) => client::whoami::run(arguments).await,
             Self::Profile(arguments) => client::login::profile(arguments),
-            Self::Completion { shell } => {
-                // The generator panics if it cannot write.
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "adsum", &mut script);
-                Ok(std::io::stdout().write_all(&script)?)
-            }
+            Self::Completion(arguments) => completion::run(arguments, Self::command()).await,
             Self::Token(arguments) => client::tokens::run(arguments).await,
             Self::Aggregator(arguments) => servers::aggregator::run(arguments).await,
             Self::Backup(arguments) => backup::run(arguments),
@@ -198,9 +190,23 @@ fn without_url(mut error: clap::Error) -> clap::Error {
     error
 }
 
+/// For mistakes that the parser's own message does not help with.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let said = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let tip = if said(ContextKind::InvalidArg).starts_with("--by ") && said(ContextKind::SuggestedValue).is_empty() {
+        "to group by a label, define an environment for each of its values with `adsum env set`"
+    } else if said(ContextKind::InvalidSubcommand) == "list" && said(ContextKind::Usage).contains("adsum location") {
+        "`adsum locations` lists them"
+    } else {
+        return error;
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
+}
+
 fn main() -> ExitCode {
     let parsed = with_examples().try_get_matches().and_then(|matches| Command::from_arg_matches(&matches));
-    let command = parsed.unwrap_or_else(|error| without_url(error).exit());
+    let command = parsed.unwrap_or_else(|error| with_tip(without_url(error)).exit());
     if matches!(command, Command::Collector(_)) {
         memory::release_memory_at_once();
     }

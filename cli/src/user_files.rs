@@ -7,6 +7,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use adsum_model::json_error;
+use adsum_model::spelling::{nearest, suggesting};
 use adsum_transport::{Endpoint, EndpointError, EndpointSettings, TokenSource};
 use anyhow::{Context, anyhow};
 use serde::de::DeserializeOwned;
@@ -113,14 +114,23 @@ impl Profiles {
 
     pub(crate) fn named(&self, name: &str) -> anyhow::Result<Profile> {
         let found = if name == Self::UP { Profile::of_up() } else { self.saved.get(name).cloned() };
-        found.with_context(|| format!("there is no profile {name:?}; `adsum profile list` shows them"))
+        found.ok_or_else(|| self.unknown(name))
     }
 
-    /// The one in use or, given an address, one that is for that address.
-    pub(crate) fn for_address(&self, url: Option<&str>) -> anyhow::Result<Option<Profile>> {
-        let current = self.current.as_deref().map(|name| self.named(name)).transpose()?;
-        let mut all =
-            current.into_iter().chain(Profile::of_up()).chain(self.saved.values().filter(|_| url.is_some()).cloned());
-        Ok(all.find(|profile| url.is_none_or(|url| adsum_transport::same_address(url, &profile.endpoint))))
+    pub(crate) fn unknown(&self, name: &str) -> anyhow::Error {
+        let hint = suggesting(&nearest(name, self.names().iter().filter(|it| *it != name)));
+        anyhow!("there is no profile {name:?}{}", hint.as_deref().unwrap_or("; `adsum profile list` shows them"))
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.saved.keys().cloned().chain(Profile::of_up().map(|_| Self::UP.to_owned())).collect()
+    }
+
+    /// The one in use or, given an address, one that is for that address. It comes with its name.
+    pub(crate) fn for_address(&self, url: Option<&str>) -> anyhow::Result<Option<(String, Profile)>> {
+        let current = self.current.clone().map(|name| self.named(&name).map(|it| (name, it))).transpose()?;
+        let of_up = Profile::of_up().map(|it| (Self::UP.to_owned(), it));
+        let mut all = current.into_iter().chain(of_up).chain(self.saved.clone().into_iter().filter(|_| url.is_some()));
+        Ok(all.find(|(_, profile)| url.is_none_or(|url| adsum_transport::same_address(url, &profile.endpoint))))
     }
 }

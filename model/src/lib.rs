@@ -30,6 +30,7 @@ pub mod selector;
 pub mod separation;
 mod serde_support;
 pub mod session;
+pub mod spelling;
 pub mod template;
 pub mod text;
 pub mod time;

@@ -1,5 +1,6 @@
 //! A collector with no cluster that keeps itself live, and dials again whenever it must.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::time::Duration;
 
@@ -38,20 +39,25 @@ async fn link(
 ) -> Result<(), Box<dyn Error>> {
     let mut channel = endpoint.open(link::PATH, &()).await?;
     let mut synced = false;
+    let mut scopes = BTreeSet::from([Kind::DEPLOYMENT]);
     channel.send(hello.encode()).await?;
     loop {
         let answer = match FromAggregator::decode(&channel.receive().await?).unwrap() {
             Some(FromAggregator::Welcome(_)) => FromCollector::Sync(ClusterIdentity::default()),
             Some(FromAggregator::StoredDigests(page)) if page.last => {
                 synced = true;
+                let reports = reports();
+                scopes.extend(
+                    reports.iter().map(|it| if it.key.kind.is_main() { it.key.kind.clone() } else { Kind::POD }),
+                );
                 // A message's size is limited.
-                for some in reports().chunks(500) {
+                for some in reports.chunks(500) {
                     channel.send(FromCollector::Reports(some.to_vec()).encode()).await?;
                 }
                 continue;
             }
             Some(FromAggregator::Beat(beat)) if synced => {
-                let proofs = vec![proof(Kind::DEPLOYMENT, None)];
+                let proofs = scopes.iter().map(|kind| proof(kind.clone(), None)).collect();
                 FromCollector::Heartbeat(Heartbeat { beat, since_beat_ms: 0, proofs, gaps: Vec::new() })
             }
             Some(FromAggregator::Request(request)) => reply(request, &reports()),

@@ -19,9 +19,13 @@ impl<'a> Tmux<'a> {
         String::from_utf8(command.output().unwrap().stdout).unwrap()
     }
 
+    pub fn type_text(&self, text: &str) {
+        self.run(&["send-keys", "-l", text]);
+    }
+
     /// Types a line.
     pub fn enter(&self, line: &str) {
-        self.run(&["send-keys", "-l", line]);
+        self.type_text(line);
         self.press("Enter");
     }
 

@@ -95,7 +95,7 @@ pub(crate) fn create(view: &View, request: NewSilence, token: &Token, now: Times
         return Err(SilenceError::Everything);
     }
     if let Some(unknown) = locations.iter().find(|name| !grant.sees_location(name) || view.location(name).is_none()) {
-        return Err(FleetError::NoLocation(unknown.clone()).into());
+        return Err(FleetError::no_location(view, grant, unknown).into());
     }
     if view.alerts.silences.len() >= MAX_SILENCES {
         return Err(SilenceError::TooMany);

@@ -145,7 +145,7 @@ impl From<InvalidName> for ApiError {
 impl From<FilterError> for ApiError {
     fn from(error: FilterError) -> Self {
         match error {
-            FilterError::Namespace(_) => Self::forbidden(error.to_string()),
+            FilterError::Namespace(..) => Self::forbidden(error.to_string()),
             FilterError::Environment(..) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             _ => Self::bad_request(&error.to_string()),
         }
@@ -158,7 +158,7 @@ impl From<QueryError> for ApiError {
         match error {
             QueryError::Filter(error) => error.into(),
             QueryError::Fleet(error) => error.into(),
-            QueryError::NoRecord(_) | QueryError::NoPlace(_) | QueryError::EmptyExport => Self::not_found(&message),
+            QueryError::NoRecord(_) | QueryError::NoPlace(..) | QueryError::EmptyExport => Self::not_found(&message),
             QueryError::HistoryUnreadable(why) => Self::unreadable("the history", &why),
             QueryError::LocationUnavailable(..) => Self::new(StatusCode::CONFLICT, code::LOCATION_UNAVAILABLE, message),
             QueryError::GateExceedsToken | QueryError::GateExceedsNamespaces | QueryError::ExportExceedsToken => {
@@ -172,7 +172,7 @@ impl From<QueryError> for ApiError {
             | QueryError::TooManyWorkloads(_)
             | QueryError::SeveralNamespaces(_)
             | QueryError::CurrentWithoutNamespace
-            | QueryError::UnknownKind(_)
+            | QueryError::UnknownKind(..)
             | QueryError::SeveralKinds(..) => Self::bad_request(&message),
         }
     }
@@ -181,8 +181,8 @@ impl From<QueryError> for ApiError {
 impl From<FleetError> for ApiError {
     fn from(error: FleetError) -> Self {
         match error {
-            FleetError::NoLocation(_) => Self::not_found(&error.to_string()),
-            FleetError::NoEnvironment(_) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
+            FleetError::NoLocation(..) => Self::not_found(&error.to_string()),
+            FleetError::NoEnvironment(..) => Self::new(StatusCode::NOT_FOUND, "unknown_environment", error.to_string()),
             FleetError::Declared(_) => Self::new(StatusCode::CONFLICT, "declared_in_file", error.to_string()),
             FleetError::Claimed(_) => Self::new(StatusCode::CONFLICT, "location_taken", error.to_string()),
             FleetError::Label(_) | FleetError::TooManyEnvironments => Self::bad_request(&error.to_string()),

@@ -15,11 +15,13 @@ use crate::selection::{FilterError, Selection};
 use crate::state::{SharedView, StoredEnvironment};
 use crate::writer::{Isolation, Writer};
 
-fn may_change(grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
-    if !grant.sees_location(location) {
-        return Err(FleetError::NoLocation(location.clone()).into());
+fn may_change(shared: &SharedView, grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
+    if grant.sees_location(location) {
+        may_change_locations(grant)?;
     }
-    may_change_locations(grant)
+    let view = shared.read();
+    let exists = grant.sees_location(location) && view.location(location).is_some();
+    if exists { Ok(()) } else { Err(FleetError::no_location(&view, grant, location).into()) }
 }
 
 /// A location is shared by all of its namespaces.
@@ -45,7 +47,7 @@ pub(super) async fn label(
     LocationPath { location }: LocationPath,
     change: JsonBody<Relabelling>,
 ) -> JsonResult<Location> {
-    may_change(&caller.token.grant, &location)?;
+    may_change(&shared, &caller.token.grant, &location)?;
     let Json(change) = change?;
     let name = location.clone();
     let isolation = Isolation::Location(location.clone());
@@ -60,8 +62,13 @@ pub(super) async fn label(
     post, path = "/v1/locations/{location}/retire", operation_id = "retireLocation", tag = "fleet", params(LocationPath),
     responses((status = OK, description = "What was removed", body = Retirement), ApiError)
 )]
-pub(super) async fn retire(Admin(caller): Admin, writer: Part<Writer>, path: LocationPath) -> JsonResult<Retirement> {
-    may_change(&caller.token.grant, &path.location)?;
+pub(super) async fn retire(
+    Admin(caller): Admin,
+    shared: Part<SharedView>,
+    writer: Part<Writer>,
+    path: LocationPath,
+) -> JsonResult<Retirement> {
+    may_change(&shared, &caller.token.grant, &path.location)?;
     Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &path.location, now)).await??))
 }
 

@@ -14,6 +14,7 @@ mod host_metrics;
 mod live;
 mod locations;
 mod metrics;
+mod names;
 mod page;
 mod parameters;
 mod parts;
@@ -81,6 +82,8 @@ fn documented() -> OpenApiRouter<ApiParts> {
         .routes(routes!(releases::releases))
         .routes(routes!(releases::commit))
         .routes(routes!(certificates::list))
+        .routes(routes!(names::list))
+        .routes(routes!(names::unknown))
         .routes(routes!(locations::list))
         .routes(routes!(locations::one))
         .routes(routes!(locations::replicas))

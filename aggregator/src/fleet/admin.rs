@@ -2,10 +2,12 @@
 
 use adsum_model::api::{IssuedToken, Relabelling, Retirement, TransitionDetail, TransitionEvent};
 use adsum_model::labels::InvalidLabel;
+use adsum_model::spelling::{nearest, suggesting};
 use adsum_model::{Grant, Labels, LocationName, Role, Selector, Text, Timestamp};
 
 use super::MAX_ENVIRONMENTS;
 use crate::auth::tokens;
+use crate::selection::locations_near;
 use crate::state::{Change, FleetConfig, Location, StoredEnvironment, StoredToken, View};
 
 /// Why the fleet was not changed.
@@ -15,16 +17,23 @@ pub(crate) enum FleetError {
         "{0} already has a token or a collector; give another cluster another name, or pass --rotate for a new token"
     )]
     Claimed(LocationName),
-    #[error("there is no location {0}; `adsum locations` lists them")]
-    NoLocation(LocationName),
-    #[error("there is no environment {0}; `adsum env list` shows them")]
-    NoEnvironment(Text),
+    #[error("there is no location {0}{hint}", hint = suggesting(.1).unwrap_or("; `adsum locations` lists them".into()))]
+    NoLocation(LocationName, Vec<String>),
+    #[error("there is no environment {0}{hint}", hint = suggesting(.1).unwrap_or("; `adsum env list` shows them".into()))]
+    NoEnvironment(Text, Vec<String>),
     #[error("the fleet file declares {0}; change it there")]
     Declared(String),
     #[error(transparent)]
     Label(#[from] InvalidLabel),
     #[error("there can be {MAX_ENVIRONMENTS} environments; delete one first")]
     TooManyEnvironments,
+}
+
+impl FleetError {
+    /// It suggests only what the token may see.
+    pub(crate) fn no_location(view: &View, grant: &Grant, name: &LocationName) -> Self {
+        Self::NoLocation(name.clone(), locations_near(view, grant, name.as_str()))
+    }
 }
 
 pub(crate) type Decision<T> = Result<(Vec<Change>, T), FleetError>;
@@ -41,12 +50,12 @@ fn relabelled(location: &Location, change: &Relabelling) -> Result<Change, Fleet
 }
 
 pub(crate) fn relabel(view: &View, name: &LocationName, change: &Relabelling) -> Decision<()> {
-    let location = view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?;
+    let location = view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone(), Vec::new()))?;
     Ok((vec![relabelled(location, change)?], ()))
 }
 
 pub(crate) fn retire(view: &View, name: &LocationName, now: Timestamp) -> Decision<Retirement> {
-    if view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone()))?.declared {
+    if view.location(name).ok_or_else(|| FleetError::NoLocation(name.clone(), Vec::new()))?.declared {
         let what = format!("{name}, and would bring it back. Give it `retired: true`, or remove it");
         return Err(FleetError::Declared(what));
     }
@@ -84,7 +93,8 @@ pub(crate) fn define(view: &View, name: &Text, selector: Option<Selector>) -> De
         }
         config.environments.insert(name.clone(), StoredEnvironment { selector, declared: false });
     }
-    let selector = selector.or(before.map(|it| it.selector)).ok_or_else(|| FleetError::NoEnvironment(name.clone()))?;
+    let unknown = || FleetError::NoEnvironment(name.clone(), nearest(name, config.environments.keys()));
+    let selector = selector.or(before.map(|it| it.selector)).ok_or_else(unknown)?;
     Ok((vec![Change::FleetConfig(config.into())], selector))
 }
 

@@ -17,7 +17,7 @@ pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_u
     let store_failure = reader.sources.store_health.borrow().failure.clone();
     reader.read(filter, |SelectedView { view, selection, policy, now, .. }| {
         if let Some(unknown) = selection.unknown_locations(view).next().filter(|_| !with_resolved) {
-            return Err(FleetError::NoLocation(unknown.clone()).into());
+            return Err(FleetError::no_location(view, reader.grant(), unknown).into());
         }
         let alerts = AlertReader::new(view, selection, policy, now);
         Ok(AlertList {

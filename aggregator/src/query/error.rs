@@ -2,10 +2,13 @@
 
 use adsum_model::delivery::InvalidCommit;
 use adsum_model::gate::InvalidGateTerms;
+use adsum_model::spelling::suggesting;
 use adsum_model::{LocationName, Text};
 
 use crate::fleet::admin::FleetError;
 use crate::selection::FilterError;
+
+const PLACES: &str = "; `adsum locations` and `adsum env list` show them";
 
 pub(super) type QueryResult<T> = Result<T, QueryError>;
 
@@ -25,8 +28,8 @@ pub(crate) enum QueryError {
     Future(String),
     #[error("`between` takes two locations or environments, as in eu-1,us-1")]
     NotTwoPlaces,
-    #[error("there is no location or environment {0:?}; `adsum locations` and `adsum env list` show them")]
-    NoPlace(Text),
+    #[error("there is no location or environment {0:?}{hint}", hint = suggesting(.1).unwrap_or(PLACES.into()))]
+    NoPlace(Text, Vec<String>),
     #[error("cannot ask {0}: {1}")]
     LocationUnavailable(LocationName, Text),
     #[error(transparent)]
@@ -41,8 +44,8 @@ pub(crate) enum QueryError {
     GateExceedsNamespaces,
     #[error("`current` needs the workload's namespace, or another of its name could pass for it")]
     CurrentWithoutNamespace,
-    #[error("{0:?} is not a kind of workload")]
-    UnknownKind(Text),
+    #[error("{0:?} is not a kind of workload{hint}", hint = suggesting(.1).unwrap_or_default())]
+    UnknownKind(Text, Vec<String>),
     /// Whichever kind the gate took, another could be the one that was meant.
     #[error("several workloads in {0} have that name; choose one of {1}")]
     SeveralKinds(LocationName, String),

@@ -44,7 +44,10 @@ pub(crate) fn list(reader: &Reader, filter: &Filter) -> QueryResult<LocationList
 
 pub(crate) fn one(selected: SelectedView<'_>, name: &LocationName) -> QueryResult<Location> {
     let location = selected.view.location(name).filter(|_| selected.selection.lists_location(selected.view, name));
-    Ok(describe(selected, location.ok_or_else(|| FleetError::NoLocation(name.clone()))?))
+    Ok(describe(
+        selected,
+        location.ok_or_else(|| FleetError::no_location(selected.view, selected.selection.grant(), name))?,
+    ))
 }
 
 pub(crate) fn with_last_ran(selected: SelectedView<'_>, name: &LocationName) -> QueryResult<Location> {
@@ -72,7 +75,7 @@ pub(crate) fn for_ctrlplane(reader: &Reader, filter: &Filter) -> QueryResult<Ctr
     }
     let selection = Selection::new(filter, reader.grant().clone(), &view)?;
     if let Some(unknown) = selection.unknown_locations(&view).next() {
-        return Err(FleetError::NoLocation(unknown.clone()).into());
+        return Err(FleetError::no_location(&view, reader.grant(), unknown).into());
     }
     let selected = SelectedView::new(&reader.shared, &view, &selection);
     let resource = |location: &state::Location| {

@@ -16,6 +16,7 @@ mod last_worked;
 pub(crate) mod live;
 pub(crate) mod locations;
 pub(crate) mod matrix;
+pub(crate) mod names;
 mod overview;
 mod past;
 mod reader;

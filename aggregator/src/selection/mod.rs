@@ -1,9 +1,11 @@
 //! Which locations and workloads a caller is asking for, and may see. Every read goes through here.
 
+mod known_names;
 mod release_filter;
 mod selected_view;
 mod snapshot;
 mod suggestions;
+mod unknown_names;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,12 +17,13 @@ use adsum_model::release::InvalidRelease;
 use adsum_model::selector::InvalidSelector;
 use adsum_model::{
     Grant, InvalidName, Kind, LocationName, ReleaseRef, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few,
-    labels, list_items, names,
+    labels, list_items, names, spelling,
 };
 
 pub(crate) use self::release_filter::{ReleaseFilter, sees_sync};
 pub(crate) use self::selected_view::{SelectedView, note_unseen};
 pub(crate) use self::snapshot::Snapshot;
+pub(crate) use self::suggestions::{environments_near, locations_near};
 use crate::state::{
     ByLocation, Facet, NamespacedName, RecordEntry, Topic, View, name_of, namespaced_name, next_name, next_namespace,
 };
@@ -53,9 +56,9 @@ pub(crate) enum FilterError {
     #[error(transparent)]
     Release(#[from] InvalidRelease),
     /// It is refused, since an empty list would say that nothing runs there.
-    #[error("this token does not cover the namespace {0}; ask an admin for one that does")]
-    Namespace(Text),
-    #[error("there is no environment {0}; {1}")]
+    #[error("this token does not cover the namespace {0}{1}")]
+    Namespace(Text, String),
+    #[error("there is no environment {0}{1}")]
     Environment(Text, String),
     #[error("the workload and the namespace parameter name different namespaces; give only one")]
     TwoNamespaces,
@@ -77,7 +80,9 @@ impl Selection {
         let namespace = filter.namespace.as_deref().map(names::namespace).transpose()?;
         let namespace = namespace.or_else(|| workload.as_ref()?.namespace.clone());
         if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
-            return Err(FilterError::Namespace(namespace.clone()));
+            let hint = spelling::suggesting(&spelling::nearest(namespace, &grant.namespaces));
+            let hint = hint.unwrap_or_else(|| "; ask an admin for one that does".into());
+            return Err(FilterError::Namespace(namespace.clone(), hint));
         }
         let locations = filter.location.iter().flat_map(|list| list_items(list)).map(str::parse);
         let release = filter.release.as_deref().map(str::parse).transpose()?;
@@ -125,12 +130,9 @@ impl Selection {
 
     fn reselect_locations(&mut self, view: &View) -> Result<bool, FilterError> {
         let environments = &view.fleet_config().environments;
-        let hint = || match first_few(environments.keys()) {
-            none if none.is_empty() => "define it with `adsum env set`".into(),
-            _ if !self.grant.locations.is_empty() => "`adsum env list` shows them".into(),
-            known => format!("there are {known}"),
+        let unknown = |name: &Text| {
+            FilterError::Environment(name.clone(), suggestions::instead_of_environment(view, &self.grant, name))
         };
-        let unknown = |name: &Text| FilterError::Environment(name.clone(), hint());
         let env = self.env.as_ref().map(|name| environments.get(name).ok_or_else(|| unknown(name))).transpose()?;
         let selectors: Vec<&Selector> = env.map(|it| &it.selector).into_iter().chain(&self.selector).collect();
         let matched = view.locations().filter(|location| selectors.iter().all(|it| location.matches(it)));
@@ -217,6 +219,12 @@ impl Selection {
     /// The locations that the filter names, and that do not exist or are hidden from the caller.
     pub(crate) fn unknown_locations<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
         self.locations.iter().filter(|name| !view.is_visible_to(&self.grant, name) || view.location(name).is_none())
+    }
+
+    /// What an answer says of one of those.
+    pub(crate) fn no_such_location(&self, view: &View, name: &LocationName) -> String {
+        let near = locations_near(view, &self.grant, name.as_str());
+        format!("no such location{}", spelling::suggesting(&near).unwrap_or_default())
     }
 
     /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or

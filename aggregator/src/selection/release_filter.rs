@@ -6,7 +6,7 @@ use adsum_model::{Grant, ReleaseName, ReleaseRef, Text, Tool, WorkloadKey};
 
 use crate::state::{Facet, NamespacedName, SyncEntry, View, name_of};
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct ReleaseFilter {
     pub(crate) name: ReleaseName,
     /// The GitOps tools' objects that it stands for, and those that they deliver, by their bare names.
@@ -52,6 +52,10 @@ impl ReleaseFilter {
 
     fn has_sync_meant_by(&self, release: &ReleaseRef) -> bool {
         self.syncs.get(&release.name).into_iter().flatten().any(|(tool, name)| release.may_mean(*tool, name))
+    }
+
+    pub(super) fn has_any_sync(&self) -> bool {
+        !self.syncs.is_empty()
     }
 
     pub(crate) fn has_sync(&self, tool: Tool, name: &ReleaseName) -> bool {

@@ -126,7 +126,9 @@ impl<'a> SelectedView<'a> {
         let locations = self.locations_not_fully_live();
         let mut unseen =
             locations.filter_map(|it| it.unseen(|name| selection.has_namespace(name), policy, now)).collect();
-        selection.unknown_locations(view).for_each(|name| note_unseen(&mut unseen, name, "no such location"));
+        for name in selection.unknown_locations(view) {
+            note_unseen(&mut unseen, name, &selection.no_such_location(view, name));
+        }
         unseen
     }
 

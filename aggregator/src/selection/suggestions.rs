@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::{ReleaseName, WorkloadKey, WorkloadRef, generated_names};
+use adsum_model::spelling::{nearest, suggesting, typos};
+use adsum_model::{Grant, ReleaseName, Text, WorkloadKey, WorkloadRef, first_few, generated_names};
 
 use super::{SelectedView, sees_sync};
-use crate::state::{ByLocation, RecordEntry, listed};
+use crate::state::{ByLocation, RecordEntry, View, listed};
 
 const MAX_SUGGESTIONS: usize = 3;
 
@@ -22,11 +23,43 @@ impl Asked {
 
     /// Nothing if they are too far apart. `is_related` says that they are not, however they are spelt.
     fn distance(&self, namespace: &str, name: &str, is_related: bool) -> Option<usize> {
-        let typos = strsim::osa_distance(&self.name, name);
+        let typos = typos(&self.name, name);
         let is_part = self.name.len() > 2 && name.contains(&self.name);
-        let namespace_typos = self.namespace.as_ref().map_or(0, |it| strsim::osa_distance(it, namespace).min(3));
-        (is_related || is_part || typos <= (self.name.len() / 3).clamp(1, 3)).then_some(typos.min(4) + namespace_typos)
+        let namespace_typos = || self.namespace.as_ref().map_or(0, |it| strsim::osa_distance(it, namespace).min(3));
+        (is_related || is_part || typos.is_some()).then(|| typos.unwrap_or(4) + namespace_typos())
     }
+}
+
+/// The locations that a token is told of, and that are near a name.
+pub(crate) fn locations_near(view: &View, grant: &Grant, name: &str) -> Vec<String> {
+    nearest(name, view.locations().filter(|it| view.is_visible_to(grant, &it.name)).map(|it| it.name.as_str()))
+}
+
+/// A token that is limited to locations is told only of the environments that have one of them.
+pub(super) fn environments<'a>(view: &'a View, grant: &'a Grant) -> impl Iterator<Item = &'a Text> {
+    let visible = view.fleet_config().environments.iter().filter(|(_, environment)| {
+        let mut members = view.locations().filter(|it| it.matches(&environment.selector));
+        grant.locations.is_empty() || members.any(|it| view.is_visible_to(grant, &it.name))
+    });
+    visible.map(|(name, _)| name)
+}
+
+pub(crate) fn environments_near(view: &View, grant: &Grant, name: &str) -> Vec<String> {
+    nearest(name, environments(view, grant))
+}
+
+/// The clause that follows "there is no environment NAME". A label is easily taken for an environment.
+pub(super) fn instead_of_environment(view: &View, grant: &Grant, name: &str) -> String {
+    let labels = view.locations().filter(|it| view.is_visible_to(grant, &it.name)).flat_map(|it| it.labels.iter());
+    let keys = labels.filter(|(_, value)| *value == name).map(|(key, _)| key);
+    if let Some(key) = keys.min_by_key(|key| !key.contains("env")) {
+        let label = format!("{key}={name}");
+        return format!(", only a label; pass -l {label}, or define it with `adsum env set {name} {label}`");
+    }
+    suggesting(&environments_near(view, grant, name)).unwrap_or_else(|| match first_few(environments(view, grant)) {
+        none if none.is_empty() => "; define it with `adsum env set`".into(),
+        known => format!("; there are {known}"),
+    })
 }
 
 impl<'a> SelectedView<'a> {
@@ -52,10 +85,10 @@ impl<'a> SelectedView<'a> {
         names
     }
 
-    fn releases_near(self, release: &ReleaseName) -> Vec<String> {
+    pub(super) fn releases_near(self, release: &ReleaseName) -> Vec<String> {
         let asked = Asked::new(Some(&release.namespace), &release.name);
         let marked = self.visible_workloads().filter_map(|(_, it)| self.first_listed(it)?.release()?.presumed_name());
-        let syncs = self.view.syncs_related_to(&release.name).filter(|it| sees_sync(self.selection.grant(), it));
+        let syncs = self.view.all_syncs().filter(|it| sees_sync(self.selection.grant(), it));
         let known = BTreeSet::from_iter(marked.chain(syncs.map(|it| it.name.clone())));
         if known.contains(release) {
             return Vec::new();

@@ -5,6 +5,7 @@ use std::time::Duration;
 use adsum_model::api::AuditLog;
 use adsum_model::{WorkloadRef, parse_duration};
 
+use super::empty::{self, subject_text};
 use super::pages;
 use super::selection::{LocationFlags, Query};
 use crate::output::{self, Format, audit};
@@ -25,7 +26,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
     output: Format,
     /// Only the token with this id
     #[arg(long, value_name = "ID", help_heading = "Selecting")]
@@ -47,10 +48,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         pages::newest(&endpoint, "/v1/audit", &query, since, limit, |it: &mut AuditLog| (&mut it.items, &mut it.next))
             .await?;
     output::print(format, &log, || audit::table(&log, format == Format::Wide))?;
+    output::print_names(format, log.items.iter().map(|it| format!("{}/{}", it.namespace, it.workload)))?;
     if log.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if log.items.is_empty() {
-        output::note(format!("No attempts{}.", super::deployments::filter_text(&filter)));
+        empty::note(&format!("No attempts{}.", subject_text(&filter)), &endpoint, &filter, &[]).await;
     }
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{Filter, Where, WhereQuery};
+use adsum_model::api::{Filter, Stage, Where, WhereQuery};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::checkout::Checkout;
+use super::empty;
 use super::selection::{Query, SelectionFlags};
 use crate::exit::Exit;
 use crate::output::Format;
@@ -52,10 +53,14 @@ async fn ask(endpoint: &Endpoint, filter: &Filter, checkout: &mut Checkout) -> R
 pub(crate) async fn run(Arguments { commit, watch, output: format, selection }: Arguments) -> anyhow::Result<()> {
     let mut checkout = Checkout::of(&commit).await.map_err(Exit::usage)?;
     let (filter, endpoint) = selection.open(None)?;
-    let mut answer = Ok(ask(&endpoint, &filter, &mut checkout).await?);
-    if let (Ok(answer), false) = (&answer, watch) {
-        return commit::print(answer, format);
+    let first = ask(&endpoint, &filter, &mut checkout).await?;
+    if first.locations.iter().all(|it| it.stage == Stage::NotSeen) {
+        empty::note("", &endpoint, &filter, &first.unseen).await;
     }
+    if !watch {
+        return commit::print(&first, format);
+    }
+    let mut answer = Ok(first);
     let mut screen = Watch::new(format);
     let mut took = Duration::ZERO;
     loop {

@@ -7,10 +7,12 @@ use adsum_model::{State, WorkloadRef};
 use adsum_transport::Endpoint;
 use serde::Serialize;
 
+use super::empty::{self, no_records, subject_text};
 use super::pages::merge_unseen;
-use super::selection::{Query, SelectionFlags, as_flags, joined};
+use super::selection::{Query, SelectionFlags, joined};
+use super::state_filter::StateFilter;
 use super::watch;
-use crate::output::records::{Layout, missing_note};
+use crate::output::records::{Layout, missing_note, record_names};
 use crate::output::{self, Format};
 
 #[derive(clap::Args)]
@@ -18,6 +20,7 @@ use crate::output::{self, Format};
   adsum get-deployments
   adsum get-deployments shop/checkout --watch
   adsum get-deployments --env prod --state down,failed,degraded
+  adsum get-deployments --state failed -o name
   adsum get-deployments -n shop -l 'region in (eu,us)'
   adsum get-deployments shop/statefulset:db --location eu-1 -o json")]
 pub(crate) struct Arguments {
@@ -25,13 +28,13 @@ pub(crate) struct Arguments {
     #[arg(value_name = "NS/NAME")]
     workload: Option<WorkloadRef>,
     /// Only records in this state; may be repeated
-    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = State::ALL.map(State::as_str), conflicts_with = "watch")]
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = State::ALL.map(State::as_str))]
     state: Vec<String>,
     /// Keep showing changes as they happen
     #[arg(short, long)]
     watch: bool,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
@@ -60,16 +63,17 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let with_workload = workload.is_none_or(|workload| workload.namespace.is_none() && filter.namespace.is_none());
     let layout = Layout { wide: format == Format::Wide, with_workload, bars: false };
     if watch {
-        return watch::run(&endpoint, &filter, format, layout).await;
+        return watch::run(&endpoint, &filter, StateFilter::new(state), format, layout).await;
     }
 
     let list = fetch_in_states(&endpoint, &filter, joined(&state)).await?;
     output::print(format, &Listing::of(&list.items, &list), || layout.table(&list.items, list.time))?;
+    output::print_names(format, record_names(&list.items))?;
     if list.items.is_empty() && !state.is_empty() && has_records(&endpoint, &filter).await? {
-        output::note(format!("No record{} is {}.", filter_text(&filter), state.join(" or ")));
+        output::note(none_in_states(&filter, &state));
         note_unlisted(&list);
     } else {
-        note_gaps(&list, &filter);
+        note_gaps(&endpoint, &filter, &list).await;
     }
     Ok(())
 }
@@ -81,9 +85,9 @@ async fn has_records(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<boo
 }
 
 /// Says what a list does not show.
-pub(super) fn note_gaps(list: &RecordList, filter: &Filter) {
+pub(super) async fn note_gaps(endpoint: &Endpoint, filter: &Filter, list: &RecordList) {
     if list.items.is_empty() {
-        output::note(no_records(filter, &list.suggestions));
+        empty::note(&no_records(filter), endpoint, filter, &list.unseen).await;
     }
     note_unlisted(list);
 }
@@ -112,19 +116,6 @@ async fn fetch_in_states(endpoint: &Endpoint, filter: &Filter, states: Option<St
     Ok(list)
 }
 
-/// A filter in words, for an empty answer, which a typo may have caused.
-pub(super) fn filter_text(filter: &Filter) -> String {
-    let location = filter.location.as_ref().map(|names| format!(" in {names}")).unwrap_or_default();
-    let others = as_flags(&Filter { location: None, ..filter.clone() });
-    if others.is_empty() { location } else { format!("{location} with{others}") }
-}
-
-pub(super) fn no_records(filter: &Filter, suggestions: &[String]) -> String {
-    let of = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
-    format!("No records{of}{}.{}", filter_text(filter), did_you_mean(suggestions))
-}
-
-/// A sentence to follow another; empty if there is nothing to suggest.
-pub(super) fn did_you_mean(suggestions: &[String]) -> String {
-    if suggestions.is_empty() { String::new() } else { format!(" Did you mean {}?", suggestions.join(" or ")) }
+pub(super) fn none_in_states(filter: &Filter, states: &[String]) -> String {
+    format!("No record{} is {}.", subject_text(filter), states.join(" or "))
 }

@@ -5,7 +5,7 @@ use anyhow::bail;
 
 use super::deployments::{Listing, fetch, note_gaps};
 use super::selection::SelectionFlags;
-use crate::output::{self, Format, description, runs};
+use crate::output::{self, Format, description, records, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -13,7 +13,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "NS/NAME")]
     pub(super) workload: WorkloadRef,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
     pub(super) output: Format,
     #[command(flatten)]
     pub(super) selection: SelectionFlags,
@@ -24,9 +24,10 @@ pub(crate) async fn describe(Arguments { workload, selection, output: format }: 
     let list = fetch(&endpoint, &filter).await?;
     match format {
         Format::Table | Format::Wide => description::print(&list.items, list.time)?,
+        Format::Name => output::print_names(format, records::record_names(&list.items))?,
         _ => output::print_data(format, &Listing::of(&list.items, &list))?,
     }
-    note_gaps(&list, &filter);
+    note_gaps(&endpoint, &filter, &list).await;
     Ok(())
 }
 
@@ -42,9 +43,10 @@ pub(crate) async fn runs(Arguments { workload, selection, output: format }: Argu
     }
     let rows = runs::rows(&list.items);
     output::print(format, &Listing::of(&rows, &list), || runs::table(&rows, list.time, format == Format::Wide))?;
+    output::print_names(format, rows.iter().map(|row| &row.run.name))?;
     if rows.is_empty() && !list.items.is_empty() {
         output::note(format!("No runs of {workload} yet."));
     }
-    note_gaps(&list, &asked);
+    note_gaps(&endpoint, &asked, &list).await;
     Ok(())
 }

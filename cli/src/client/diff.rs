@@ -3,7 +3,7 @@
 use adsum_model::WorkloadRef;
 use adsum_model::api::Diff;
 
-use super::deployments::no_records;
+use super::empty::{self, no_records};
 use super::selection::{Query, SelectionFlags};
 use crate::output::{self, Format, diff};
 
@@ -39,7 +39,7 @@ pub(crate) async fn run(Arguments { workload, between, output: format, selection
     output::print_data(format, &answer)?;
     let mut sides = answer.comparison.iter().flat_map(|comparison| &comparison.sides);
     if answer.changes.is_empty() && sides.all(|side| side.locations.is_empty() && side.without_template.is_empty()) {
-        output::note(no_records(&filter, &answer.suggestions));
+        empty::note(&no_records(&filter), &endpoint, &filter, &answer.unseen).await;
     } else if format.is_table() {
         diff::print(&answer, format == Format::Wide)?;
     }

@@ -7,11 +7,11 @@ use adsum_model::api::History;
 use adsum_model::{Timestamp, WorkloadRef, name_versions, parse_duration};
 use serde::Serialize;
 
-use super::deployments::{did_you_mean, filter_text};
+use super::empty::{self, subject_text};
 use super::pages;
 use super::selection::{Query, SelectionFlags};
 use crate::output::history::Columns;
-use crate::output::{self, Format, history, post_mortem};
+use crate::output::{self, Format, history, post_mortem, records};
 use crate::times::LocalTime;
 
 const DEFAULT_LIMIT: u32 = 50;
@@ -53,6 +53,7 @@ enum HistoryFormat {
     Wide,
     Json,
     Yaml,
+    Name,
     #[value(alias = "md")]
     Markdown,
 }
@@ -73,6 +74,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         HistoryFormat::Wide => Some(Format::Wide),
         HistoryFormat::Json => Some(Format::Json),
         HistoryFormat::Yaml => Some(Format::Yaml),
+        HistoryFormat::Name => Some(Format::Name),
         HistoryFormat::Markdown => None,
     };
     let limit = limit.unwrap_or(if from.is_some() || format.is_none() { LIMIT_OF_A_PERIOD } else { DEFAULT_LIMIT });
@@ -84,7 +86,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     };
     let mut answer = read(Period { from, to }, since, limit).await?;
     let Some(format) = format else {
-        let subject = workload.map(|workload| format!(" of {workload}")).unwrap_or_default() + &filter_text(&filter);
+        let subject = subject_text(&filter);
+        if answer.items.is_empty() {
+            empty::note("", &endpoint, &filter, &answer.unseen).await;
+        }
         let from = from.or(since.map(|since| answer.time - since));
         // An outage may have begun before the period.
         if let Some(from) = from.filter(|_| answer.next.is_none()) {
@@ -100,13 +105,18 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let workload = workload.is_none() || namespaces.next().is_some_and(|first| namespaces.any(|it| it != first));
     let columns = Columns { workload, time: from.or(to).is_some(), wide: format == Format::Wide };
     output::print(format, &answer, || history::table(&answer, columns))?;
+    output::print_names(format, records::workload_names(answer.items.iter().filter_map(|it| it.key())))?;
     let bounds =
         [(" from ", from), (" to ", to)].map(|(word, time)| time.map(|time| word.to_owned() + &local.show(time)));
     let period = String::from_iter(bounds.into_iter().flatten());
     if answer.next.is_some() {
         output::note("There are earlier ones; raise --limit.");
     } else if answer.items.is_empty() {
-        output::note(format!("No transitions{}{period}.{}", filter_text(&filter), did_you_mean(&answer.suggestions)));
+        let sentence = format!("No transitions{}{period}.", subject_text(&filter));
+        empty::note(&sentence, &endpoint, &filter, &answer.unseen).await;
+    } else if answer.items.iter().all(|it| it.workload.is_none()) {
+        // What happened to the locations is listed for any namespace, even one that is mistyped.
+        empty::note("", &endpoint, &filter, &answer.unseen).await;
     }
     answer
         .kept_since

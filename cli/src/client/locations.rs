@@ -5,6 +5,7 @@ use std::time::Duration;
 use adsum_model::api::{CtrlplaneResourceSet, LinkState, Location, LocationList, WorkloadCounts};
 use adsum_model::{Freshness, short_age};
 
+use super::empty;
 use super::selection::LocationFlags;
 use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
@@ -16,7 +17,7 @@ use crate::output::{self, Format};
   adsum locations -o ctrlplane | ctrlc sync pipe --provider adsum")]
 pub(crate) struct Arguments {
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = ["table", "wide", "json", "yaml", CTRLPLANE])]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = ["table", "wide", "json", "yaml", "name", CTRLPLANE])]
     output: String,
     /// Add a column of labels, as -o wide does
     #[arg(long)]
@@ -32,10 +33,11 @@ const HEADINGS: [&str; 11] =
 pub(crate) async fn run(Arguments { output, show_labels, selection }: Arguments) -> anyhow::Result<()> {
     let filter = selection.filter(None, None)?;
     let endpoint = selection.connection.for_client()?;
-    let Ok(format) = <Format as clap::ValueEnum>::from_str(&output, false) else {
+    if output == CTRLPLANE {
         let CtrlplaneResourceSet { resources } = endpoint.get("/v1/exports/ctrlplane", &filter).await?;
         return output::print_data(Format::Json, &resources);
-    };
+    }
+    let format = Format::named(&output);
     let mut list: LocationList = endpoint.get("/v1/locations", &filter).await?;
     let items = &list.items;
     let wide = format == Format::Wide;
@@ -46,11 +48,11 @@ pub(crate) async fn run(Arguments { output, show_labels, selection }: Arguments)
             .without_if(items.iter().all(|location| location.allows.is_empty()), &["ALLOWS"])
             .without_if(!show_labels && !wide, &["LABELS"])
     })?;
-    if items.is_empty() {
-        output::note(match filter.location.or(filter.selector).or(filter.env) {
-            Some(_) => "No location is selected.",
-            None => "No locations. Add one with `adsum token create --role collector --location NAME`.",
-        });
+    output::print_names(format, items.iter().map(|it| &it.name))?;
+    if items.is_empty() && filter == Default::default() {
+        output::note("No locations. Add one with `adsum location add NAME`.");
+    } else if items.is_empty() {
+        empty::note("No location is selected.", &endpoint, &filter, &list.unseen).await;
     }
     list.unseen.retain(|it| items.iter().all(|shown| shown.name != it.location));
     output::note_unseen(&list.unseen);

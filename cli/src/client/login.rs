@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read};
 
 use adsum_model::api::Token;
 use adsum_transport::TokenSource;
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
@@ -53,7 +53,7 @@ pub(crate) struct ProfileArguments {
     #[command(subcommand)]
     action: Option<Action>,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list(), global = true)]
     output: Format,
 }
 
@@ -113,7 +113,7 @@ pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()
 pub(crate) fn logout(Logout { profile }: Logout) -> anyhow::Result<()> {
     let mut profiles = Profiles::read()?;
     let name = profile.or(profiles.current.clone()).context("no profile is in use; name one with --profile")?;
-    ensure!(profiles.saved.remove(&name).is_some(), "there is no profile {name:?}; `adsum profile list` shows them");
+    profiles.saved.remove(&name).ok_or_else(|| profiles.unknown(&name))?;
     profiles.current.take_if(|current| *current == name);
     profiles.write()?;
     output::note(format!("Forgot the profile {name}. Its token works until an admin revokes it."));
@@ -140,13 +140,13 @@ pub(crate) fn profile(ProfileArguments { action, output: format }: ProfileArgume
         let current = name == profiles.current.as_deref().unwrap_or(Profiles::UP);
         Some(Listed { name: name.to_owned(), endpoint: profiles.named(name).ok()?.endpoint, current })
     };
-    let items: Vec<Listed> =
-        profiles.saved.keys().map(String::as_str).chain([Profiles::UP]).filter_map(listed).collect();
+    let items = Vec::from_iter(profiles.names().iter().filter_map(|name| listed(name)));
     if items.is_empty() {
         output::note("No profiles. Save one with `adsum login URL`.");
     }
     let row =
         |it: &Listed| vec![Cell::new(&it.name), Cell::or_dash(it.current.then_some("yes")), Cell::new(&it.endpoint)];
+    output::print_names(format, items.iter().map(|it| &it.name))?;
     output::print_list(format, &items, || {
         Table::new(["PROFILE", "IN USE", "ENDPOINT"]).with_rows(items.iter().map(row))
     })

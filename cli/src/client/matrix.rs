@@ -1,11 +1,11 @@
 //! `adsum matrix`.
 
-use adsum_model::api::{Axis, Matrix, MatrixQuery, StateOrMissing};
-use adsum_model::{ImagePattern, WorkloadRef};
+use adsum_model::api::{Axis, Matrix, MatrixQuery, NO_ENVIRONMENT, StateOrMissing};
+use adsum_model::{ImagePattern, WorkloadKey, WorkloadRef};
 
-use super::pages;
 use super::selection::{PastFlag, Query, SelectionFlags, joined};
-use crate::output::{self, Format, matrix};
+use super::{empty, environments, pages};
+use crate::output::{self, Format, matrix, records};
 use crate::times::LocalTime;
 
 const PAGE: usize = 1_000;
@@ -37,7 +37,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     past: PastFlag,
     /// How to print. wide is always a grid
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
     output: Format,
     #[command(flatten)]
     selection: SelectionFlags,
@@ -73,13 +73,22 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         output::print_done(format, &answer, &format!("As adsum knew it at {}", LocalTime::now().show(answer.time)))?;
     }
     output::print(format, &answer, || matrix::table(&answer, filtered, format == Format::Wide))?;
+    let keys = answer.items.iter().map(|it| WorkloadKey::new(&it.namespace, &it.workload, it.workload_kind.clone()));
+    output::print_names(format, records::workload_names(keys))?;
     if format.is_table() {
         output::print_lines(&[matrix::causes(&answer), matrix::drift(&answer)].concat())?;
     }
-    if answer.columns.is_empty() {
-        output::note(if at.is_some() { "adsum knew of no such location then." } else { "No location is selected." });
-    } else if answer.items.is_empty() {
-        output::note(if answer.unseen.is_empty() { "Nothing matches." } else { "Nothing that can be seen matches." });
+    if answer.items.is_empty() {
+        let sentence = match (answer.columns.is_empty(), at) {
+            (true, Some(_)) => "adsum knew of no such location then.",
+            (true, None) => "No location is selected.",
+            (false, _) if answer.unseen.is_empty() => "Nothing matches.",
+            (false, _) => "Nothing that can be seen matches.",
+        };
+        empty::note(sentence, &endpoint, &filter, &answer.unseen).await;
+    }
+    if at.is_none() && answer.columns.iter().any(|column| column.name == NO_ENVIRONMENT) {
+        environments::note_ungrouped(&endpoint, &filter).await;
     }
     if drift && at.is_some() {
         output::note("Only versions were compared, since digests and templates of the past are not kept.");

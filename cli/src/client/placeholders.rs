@@ -10,6 +10,7 @@ use adsum_model::api::{Filter, Unseen};
 use adsum_model::{Freshness, LocationName, Record, Timestamp, WorkloadKey, WorkloadRef};
 
 use super::mirror::{Mirror, RecordKey, record_key};
+use super::state_filter::StateFilter;
 
 /// A location's records turn unknown, or live, a moment apart from the heartbeat that says so.
 const SETTLING: Duration = Duration::from_secs(3);
@@ -40,10 +41,12 @@ impl Placeholders {
     }
 
     /// After a heartbeat: the removals of the placeholders that no longer apply, and then the new placeholders.
-    pub(super) fn changes(&mut self, mirror: &Mirror, filter: &Filter) -> Vec<Record> {
+    pub(super) fn changes(&mut self, mirror: &Mirror, filter: &Filter, states: &StateFilter) -> Vec<Record> {
         let asked = key(filter.workload.as_deref(), filter.namespace.as_deref());
-        let unseen =
-            self.unshown(mirror).into_iter().map(|it| Record::unseen(&it.location, &it.message, &asked, mirror.now()));
+        let unseen = self
+            .unshown(mirror, states)
+            .into_iter()
+            .map(|it| Record::unseen(&it.location, &it.message, &asked, mirror.now()));
         let missing = mirror.missing.iter();
         let missing = missing.map(|it| Record::missing(&it.location, &key(Some(&it.workload), None), mirror.now()));
         let current = unseen.chain(missing).map(|record| (record_key(&record), record));
@@ -56,11 +59,12 @@ impl Placeholders {
         before.into_values().map(Record::into_removal).chain(new).collect()
     }
 
-    fn unshown<'a>(&mut self, mirror: &'a Mirror) -> Vec<&'a Unseen> {
+    fn unshown<'a>(&mut self, mirror: &'a Mirror, states: &StateFilter) -> Vec<&'a Unseen> {
         let unseen: BTreeSet<_> = mirror.unseen.iter().map(|it| &it.location).collect();
         // For each that has a record: whether one of them shows it.
         let mut shown = BTreeMap::<&LocationName, bool>::new();
-        for Record { name, status, .. } in mirror.records.values().filter(|record| unseen.contains(&record.name)) {
+        let printed = mirror.records.values().filter(|record| unseen.contains(&record.name) && states.lists(record));
+        for Record { name, status, .. } in printed {
             *shown.entry(name).or_default() |= status.internal.sync_failed;
         }
         self.expired.retain(|location| unseen.contains(location));

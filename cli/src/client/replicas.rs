@@ -67,9 +67,10 @@ pub(crate) async fn run(Arguments { workload, output: format, selection }: Argum
     merge_unseen(&mut list.unseen, unanswered.clone());
     let answer = ReplicasOutput { listing: Listing::of(&rows, &list), total: all };
     output::print(format, &answer, || table(&rows, list.time, format == Format::Wide))?;
+    output::print_names(format, rows.iter().map(|row| &row.replica.replica.name))?;
     notes.iter().for_each(output::note);
     list.unseen.retain(|unseen| list.items.iter().all(|record| record.name != unseen.location));
-    note_gaps(&list, &filter);
+    note_gaps(&endpoint, &filter, &list).await;
     ensure!(!list.items.is_empty(), Exit::silent(1));
     ensure!(unanswered.is_empty(), "the list lacks {}", count(unanswered.len() as u32, "location"));
     Ok(())

@@ -111,11 +111,11 @@ impl SelectionFlags {
 
 /// A filter and a route's own parameters, as one query.
 #[derive(serde::Serialize)]
-pub(super) struct Query<'a, T> {
+pub(crate) struct Query<'a, T> {
     #[serde(flatten)]
-    pub(super) filter: &'a Filter,
+    pub(crate) filter: &'a Filter,
     #[serde(flatten)]
-    pub(super) own: T,
+    pub(crate) own: T,
 }
 
 impl<'a, T> Query<'a, BTreeMap<&'static str, T>> {

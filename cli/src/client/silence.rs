@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{NewSilence, Silence, SilenceList};
-use adsum_model::{LocationName, first_few, parse_duration};
+use adsum_model::api::{Filter, NewSilence, Silence, SilenceList};
+use adsum_model::{LocationName, first_few, parse_duration, printable};
+use adsum_transport::EndpointError;
 use anyhow::{bail, ensure};
 
+use super::empty;
 use super::selection::LocationFlags;
 use crate::exit::Exit;
 use crate::output::{self, Format, alerts};
+use crate::times::LocalTime;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -29,7 +32,7 @@ pub(crate) struct Arguments {
     #[arg(short, long, value_name = "TEXT")]
     comment: Option<String>,
     /// How to print
-    #[arg(short, long, value_name = "FORMAT", default_value = "table", global = true)]
+    #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list(), global = true)]
     output: Format,
     #[command(flatten)]
     selection: LocationFlags,
@@ -58,6 +61,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         Some(Action::List) => {
             let list: SilenceList = selection.connection.for_client()?.get("/v1/silences", &()).await?;
             output::print(format, &list, || alerts::silences(&list))?;
+            output::print_names(format, list.items.iter().map(|it| &it.id))?;
             if list.items.is_empty() {
                 output::note("No silences.");
             }
@@ -67,6 +71,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             let is_id = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit());
             ensure!(is_id, "that is not a silence's id; `adsum silence list` shows the ids");
             let ended: Silence = selection.connection.for_client()?.delete(&format!("/v1/silences/{id}")).await?;
+            output::print_names(format, [&ended.id])?;
             output::print_done(format, &ended, &format!("Ended the silence {}.", ended.id))
         }
         None => {
@@ -75,11 +80,21 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             };
             let comment = comment.unwrap_or_default();
             let request = NewSilence { locations, selector, env, for_seconds: length.as_secs(), comment };
-            let made: Silence = selection.connection.for_client()?.post("/v1/silences", &request).await?;
+            let endpoint = selection.connection.for_client()?;
+            let made = endpoint.post::<Silence>("/v1/silences", &request).await;
+            if matches!(made, Err(EndpointError::Refused(_))) {
+                let filter = Filter { selector: request.selector, env: request.env, ..Filter::default() };
+                empty::note("", &endpoint, &filter, &[]).await;
+            }
+            let made = made?;
             let names = first_few(&made.locations);
-            let until = made.until.to_seconds();
-            let done = format!("Silenced {names} until {until}. To end it sooner: adsum silence end {}", made.id);
-            output::print_done(format, &made, &done)
+            let until = LocalTime::now().show(made.until);
+            output::print_names(format, [&made.id])?;
+            output::print_done(format, &made, &format!("Silenced {names} until {until}."))?;
+            if format.is_table() {
+                output::say(format!("To end it sooner: adsum silence end {}", printable(&made.id)));
+            }
+            Ok(())
         }
     }
 }

@@ -3,7 +3,7 @@
 use adsum_model::WorkloadRef;
 use adsum_model::api::FleetStatus;
 
-use super::deployments::{did_you_mean, filter_text};
+use super::empty::{self, subject_text};
 use super::selection::{PastFlag, Query, SelectionFlags, as_flags};
 use crate::output::{self, Format, status};
 
@@ -31,14 +31,13 @@ pub(crate) async fn run(Arguments { workload, past, output: format, selection }:
     let answer: FleetStatus = endpoint.get("/v1/status", &Query::of(&filter, "at", at)).await?;
     output::print_data(format, &answer)?;
     if format.is_table() {
-        let subject = filter.workload.as_ref().map(|workload| format!(" of {workload}")).unwrap_or_default();
-        let selected = subject + &filter_text(&filter);
+        let selected = subject_text(&filter);
         let flags = filter.workload.as_ref().map(|it| format!(" {it}")).unwrap_or_default() + &as_flags(&filter);
         let wide = format == Format::Wide;
         status::print(&answer, status::Options { selected: &selected, flags: &flags, is_past: at.is_some(), wide })?;
     }
-    if !answer.suggestions.is_empty() {
-        output::note(did_you_mean(&answer.suggestions).trim());
+    if answer.overview.states.is_empty() {
+        empty::note("", &endpoint, &filter, &answer.unseen).await;
     }
     Ok(())
 }

@@ -2,10 +2,12 @@
 
 use std::io::Write;
 
-use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
+use adsum_model::api::{Filter, IssuedToken, NewToken, Token, TokenList};
 use adsum_model::{LocationName, Role};
 use anyhow::ensure;
 
+use super::empty;
+use super::selection::joined;
 use crate::connection::Connection;
 use crate::output::table::{Cell, Table};
 use crate::output::{self, Format};
@@ -46,7 +48,7 @@ enum Action {
     /// List tokens, without their secrets
     List {
         /// How to print
-        #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+        #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
         output: Format,
     },
     /// Revoke a token, and end its open streams, links and sessions
@@ -67,11 +69,20 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             output::note(format!("Made token {}. It will not be shown again.", token.id));
             if role == Role::Collector {
                 output::note(format!("For a fleet file, its hash is {hash}"));
+            } else {
+                // A limit may name what is yet to come, so a typo in one is not refused.
+                let locations = Filter { location: joined(&request.locations), ..Filter::default() };
+                let namespaces =
+                    request.namespaces.into_iter().map(|it| Filter { namespace: Some(it), ..Filter::default() });
+                for filter in namespaces.chain([locations]) {
+                    empty::note("", &endpoint, &filter, &[]).await;
+                }
             }
         }
         Action::List { output: format } => {
             let TokenList { items } = endpoint.get("/v1/tokens", &()).await?;
             let headings = ["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"];
+            output::print_names(format, items.iter().map(|it| &it.id))?;
             output::print_list(format, &items, || Table::new(headings).with_rows(items.iter().map(row)))?;
         }
         Action::Revoke { id } => {

@@ -1,5 +1,6 @@
 //! `adsum get-deployments --watch`: follows the stream, and resumes it when it drops.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::io::Write;
 use std::time::Duration;
@@ -11,11 +12,13 @@ use adsum_transport::{Backoff, Channel, Endpoint, EndpointError};
 use anyhow::bail;
 use tokio::time::{Instant, sleep_until};
 
-use super::deployments::{fetch, no_records};
+use super::deployments::none_in_states;
+use super::empty::{explained, no_records};
 use super::mirror::Mirror;
 use super::placeholders::Placeholders;
 use super::selection::Query;
-use crate::output::records::{Layout, Log, missing_note, unseen_notes};
+use super::state_filter::StateFilter;
+use crate::output::records::{Layout, Log, missing_note, record_names, unseen_notes};
 use crate::output::screen::Screen;
 use crate::output::{self, Format};
 
@@ -28,6 +31,8 @@ const FRAME: (Duration, Duration) = (Duration::from_millis(50), Duration::from_s
 enum Display {
     Screen(Screen),
     Lines(Log),
+    /// Those printed so far.
+    Names(HashSet<String>),
     Json,
     Yaml,
 }
@@ -55,6 +60,7 @@ impl Disconnect {
 struct Watch<'a> {
     endpoint: &'a Endpoint,
     filter: &'a Filter,
+    states: StateFilter,
     layout: Layout,
     display: Display,
     mirror: Mirror,
@@ -69,15 +75,23 @@ struct Watch<'a> {
     next_frame: Instant,
 }
 
-pub(super) async fn run(endpoint: &Endpoint, filter: &Filter, format: Format, layout: Layout) -> anyhow::Result<()> {
+pub(super) async fn run(
+    endpoint: &Endpoint,
+    filter: &Filter,
+    states: StateFilter,
+    format: Format,
+    layout: Layout,
+) -> anyhow::Result<()> {
     let display = match format {
         Format::Json => Display::Json,
         Format::Yaml => Display::Yaml,
+        Format::Name => Display::Names(HashSet::new()),
         _ => Screen::if_terminal().map_or_else(|| Display::Lines(Log::new(layout)), Display::Screen),
     };
     let mut watch = Watch {
         endpoint,
         filter,
+        states,
         layout: Layout { bars: true, ..layout },
         display,
         mirror: Mirror::default(),
@@ -115,6 +129,7 @@ impl Watch<'_> {
                 self.outage = Some(format!("Lost the aggregator ({why}); nothing shown is current. Reconnecting…"));
             }
             let aged = self.mirror.age(cause);
+            let aged = self.in_states(aged);
             self.print(&aged)?;
             self.draw()?;
             tokio::time::sleep(backoff.next(LONGEST_BACKOFF)).await;
@@ -145,10 +160,11 @@ impl Watch<'_> {
             };
             let caught_up = matches!(message, StreamMessage::Heartbeat { .. });
             let changed = self.mirror.apply(message);
+            let changed = self.in_states(changed);
             if matches!(self.display, Display::Json | Display::Yaml) {
                 // First, so that the removal of one does not follow the record that takes its place.
                 let placeholders = match caught_up {
-                    true => self.placeholders.changes(&self.mirror, self.filter),
+                    true => self.placeholders.changes(&self.mirror, self.filter, &self.states),
                     false => self.placeholders.replace_by(&changed),
                 };
                 self.print(&placeholders)?;
@@ -166,15 +182,26 @@ impl Watch<'_> {
             output::note("Reconnected.");
         }
         if self.no_records.is_none() && self.mirror.records.is_empty() {
-            let suggestions = fetch(self.endpoint, self.filter).await.map(|list| list.suggestions);
-            self.no_records = Some(no_records(self.filter, &suggestions.unwrap_or_default()));
+            self.no_records =
+                Some(explained(&no_records(self.filter), self.endpoint, self.filter, &self.mirror.unseen).await);
         }
+    }
+
+    /// A person is shown the state in which a record leaves the list, and a script that it is removed.
+    fn in_states(&mut self, changed: Vec<Record>) -> Vec<Record> {
+        let is_for_a_person = matches!(self.display, Display::Lines(_));
+        self.states.apply(changed, if is_for_a_person { std::convert::identity } else { Record::into_removal })
     }
 
     fn print(&mut self, changed: &[Record]) -> anyhow::Result<()> {
         let text: anyhow::Result<String> = match &mut self.display {
             Display::Screen(_) => return Ok(()),
             Display::Lines(log) => Ok(log.lines(changed, self.mirror.now())),
+            Display::Names(printed) => {
+                let names = record_names(changed).into_iter().zip(changed).filter(|(_, record)| !record.removed);
+                let new = names.map(|(name, _)| name).filter(|name| printed.insert(name.clone()));
+                return output::print_names(Format::Name, new);
+            }
             Display::Json => changed.iter().map(|it| Ok(output::escaped(&serde_json::to_string(it)?) + "\n")).collect(),
             Display::Yaml => changed.iter().map(|it| Ok(format!("---\n{}", serde_saphyr::to_string(it)?))).collect(),
         };
@@ -187,13 +214,18 @@ impl Watch<'_> {
         self.drawn = Instant::now();
         self.next_frame = Instant::now() + FRAME.1;
         let Mirror { records, missing, unseen, .. } = &self.mirror;
-        let no_records = self.no_records.clone().filter(|_| records.is_empty());
+        let listed = || records.values().filter(|record| self.states.lists(record));
+        let no_records = match listed().next() {
+            Some(_) => None,
+            None if records.is_empty() => self.no_records.clone(),
+            None => Some(none_in_states(self.filter, self.states.states())),
+        };
         let notes: Vec<String> = match &self.outage {
             Some(outage) => vec![outage.clone()],
             None => no_records.into_iter().chain(missing_note(missing)).chain(unseen_notes(unseen)).collect(),
         };
         if let Display::Screen(screen) = &mut self.display {
-            screen.draw(self.layout, records.values().collect(), self.mirror.now(), self.outage.is_some(), &notes)?;
+            screen.draw(self.layout, listed().collect(), self.mirror.now(), self.outage.is_some(), &notes)?;
         } else {
             notes.iter().filter(|note| !self.noted.contains(note)).for_each(output::note);
             self.noted = notes;

@@ -3,7 +3,7 @@
 use adsum_model::WorkloadRef;
 use adsum_model::api::Why;
 
-use super::deployments::no_records;
+use super::empty::{self, no_records};
 use super::selection::{PastFlag, SelectionFlags};
 use super::status;
 use crate::output::{self, Format, why};
@@ -32,7 +32,7 @@ pub(crate) async fn run(Arguments { workload, output: format, selection }: Argum
     let answer: Why = endpoint.get("/v1/why", &filter).await?;
     output::print_data(format, &answer)?;
     if answer.states.is_empty() && answer.deleted.as_ref().is_none_or(Vec::is_empty) {
-        output::note(no_records(&filter, &answer.suggestions));
+        empty::note(&no_records(&filter), &endpoint, &filter, &answer.unseen).await;
     } else if format.is_table() {
         output::print_lines(&why::lines(&answer, format == Format::Wide))?;
     }

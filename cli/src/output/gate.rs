@@ -27,6 +27,14 @@ impl Progress {
         Self { format, screen: Screen::if_terminal().filter(|_| format.is_table()), said: None }
     }
 
+    /// Says something that stays above the table.
+    pub(crate) fn note(&mut self, text: &str) {
+        if let Some(screen) = &mut self.screen {
+            let _ = screen.draw_table(Table::default(), "");
+        }
+        note(text);
+    }
+
     /// Shows an answer that does not end the wait, or why there is no answer.
     pub(crate) fn show(&mut self, answer: Result<&Gate, &String>, waited: Duration) {
         let summary = |it: &GateLocation| format!("{}{:?}{}{}{}", it.name, it.outcome, it.code, it.version, it.ready);

@@ -18,12 +18,13 @@ pub(crate) mod status;
 pub(crate) mod table;
 pub(crate) mod why;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 
 use adsum_model::api::Unseen;
 use adsum_model::{first_few, printable};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
 use self::table::{Table, Tone};
@@ -34,9 +35,21 @@ pub(crate) enum Format {
     Wide,
     Json,
     Yaml,
+    /// Only lists take it.
+    #[value(skip)]
+    Name,
 }
 
 impl Format {
+    /// Parses `-o` for a command that lists things.
+    pub(crate) fn of_a_list() -> impl TypedValueParser<Value = Self> {
+        PossibleValuesParser::new(["table", "wide", "json", "yaml", "name"]).map(|word| Self::named(&word))
+    }
+
+    pub(crate) fn named(word: &str) -> Self {
+        clap::ValueEnum::from_str(word, false).unwrap_or(Self::Name)
+    }
+
     pub(crate) fn is_table(self) -> bool {
         matches!(self, Self::Table | Self::Wide)
     }
@@ -51,9 +64,20 @@ pub(crate) fn print(format: Format, answer: &impl Serialize, table: impl FnOnce(
     let text = match format {
         Format::Json => escaped(&serde_json::to_string_pretty(answer)?) + "\n",
         Format::Yaml => serde_saphyr::to_string(answer)?,
+        Format::Name => return Ok(()),
         Format::Table | Format::Wide => table().lines(terminal_size().unzip().0).map(|line| line + "\n").collect(),
     };
     Ok(anstream::stdout().write_all(text.as_bytes())?)
+}
+
+/// With `-o name`, prints each name once, on a line of its own.
+pub(crate) fn print_names(format: Format, names: impl IntoIterator<Item = impl ToString>) -> anyhow::Result<()> {
+    if format != Format::Name {
+        return Ok(());
+    }
+    let mut printed = HashSet::new();
+    let names = names.into_iter().map(|it| it.to_string()).filter(|it| printed.insert(it.clone()));
+    Ok(std::io::stdout().write_all(String::from_iter(names.map(|it| printable(&it).into_owned() + "\n")).as_bytes())?)
 }
 
 /// Prints an answer as JSON or YAML, and nothing in another format.

@@ -1,6 +1,6 @@
 //! Records as rows.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use adsum_model::api::{MissingWorkload, Unseen};
 use adsum_model::record::VersionStatus;
@@ -24,6 +24,26 @@ pub(crate) struct Layout {
 /// Whether it and its owner, or one of its parts, have one name.
 fn shares_its_name(record: &Record) -> bool {
     record.status.owner.iter().chain(&record.status.parts).any(|related| related.name == record.workload)
+}
+
+/// Each workload's name, with its kind if another of these has the same name.
+pub(crate) fn workload_names(keys: impl IntoIterator<Item = WorkloadKey>) -> Vec<String> {
+    let keys = Vec::from_iter(keys);
+    let mut kinds = HashMap::<_, HashSet<_>>::new();
+    for key in &keys {
+        kinds.entry((&key.namespace, &key.name)).or_default().insert(&key.kind);
+    }
+    let name = |key: &WorkloadKey| match kinds[&(&key.namespace, &key.name)].len() {
+        1 => format!("{}/{}", key.namespace, key.name),
+        _ => key.qualified_name(),
+    };
+    keys.iter().map(name).collect()
+}
+
+/// The same for records, which also know of an owner or a part that has their name.
+pub(crate) fn record_names(records: &[Record]) -> Vec<String> {
+    let names = workload_names(records.iter().map(Record::key)).into_iter().zip(records);
+    names.map(|(name, it)| if shares_its_name(it) { it.key().qualified_name() } else { name }).collect()
 }
 
 impl Layout {

@@ -17,7 +17,7 @@ pub(crate) struct Row<'a> {
     workload: &'a str,
     freshness: Freshness,
     #[serde(flatten)]
-    run: &'a JobExecution,
+    pub(crate) run: &'a JobExecution,
     /// Its record cannot be seen at present.
     unseen: bool,
 }

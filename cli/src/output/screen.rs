@@ -10,7 +10,7 @@ use crossterm::terminal::{Clear, ClearType, DisableLineWrap, EnableLineWrap};
 use textwrap::core::display_width;
 
 use super::records::Layout;
-use super::table::{Table, Tone};
+use super::table::{Table, Tone, between_words};
 
 const USUAL_SIZE: (usize, usize) = (80, 24);
 
@@ -38,7 +38,7 @@ impl Screen {
         let (columns, rows) = super::terminal_size().unwrap_or(USUAL_SIZE);
         let sentence = printable(sentence);
         let height = rows.saturating_sub(1).max(1);
-        let mut below = if sentence.is_empty() { Vec::new() } else { textwrap::wrap(&sentence, columns) };
+        let mut below = if sentence.is_empty() { Vec::new() } else { between_words(&sentence, columns) };
         below.truncate(height.div_ceil(2));
         let lines = table.lines(Some(columns)).take(height - below.len());
         self.replace_with(&Vec::from_iter(lines.chain(below.into_iter().map(String::from))), columns)
@@ -56,7 +56,7 @@ impl Screen {
         let (columns, rows) = super::terminal_size().unwrap_or(USUAL_SIZE);
         let tone = if cut_off { Tone::Bad } else { Tone::Unknown };
         let wrapped =
-            |note: &String| Vec::from_iter(textwrap::wrap(&printable(note), columns).iter().map(|it| tone.paint(it)));
+            |note: &String| Vec::from_iter(between_words(&printable(note), columns).iter().map(|it| tone.paint(it)));
         let notes: Vec<String> = notes.iter().flat_map(wrapped).collect();
         // The last row is the cursor's: what scrolls off the top cannot be drawn over.
         let height = rows.saturating_sub(1).max(1);

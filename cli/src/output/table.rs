@@ -1,6 +1,8 @@
 //! Columns without borders. The last column holds prose, and is wrapped to fit a terminal. If that is not enough,
 //! so are the widest of the others, and then the last ones move to lines below their row.
 
+use std::borrow::Cow;
+
 use adsum_model::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use unicode_width::UnicodeWidthStr;
@@ -74,7 +76,7 @@ impl Cell {
 
     fn wrapped(&self, width: usize) -> Self {
         let wrap = |(text, tone): &(String, Tone)| {
-            textwrap::wrap(text, width.max(1)).into_iter().map(|line| (line.into_owned(), *tone)).collect::<Vec<_>>()
+            between_words(text, width).into_iter().map(|line| (line.into_owned(), *tone)).collect::<Vec<_>>()
         };
         Self { lines: self.lines.iter().filter(|(text, _)| !text.is_empty()).flat_map(wrap).collect() }
     }
@@ -139,12 +141,19 @@ impl Table {
             widths = self.narrowed(widths, columns);
         }
         let room = columns.map(|columns| columns.saturating_sub(widths.iter().map(|width| width + GAP).sum()));
+        // A name or an image that is broken over two lines cannot be copied.
+        let is_whole_in = |prose: &Cell, room: usize| {
+            let mut words = prose.lines.iter().flat_map(|(text, _)| text.split(' ')).map(UnicodeWidthStr::width);
+            words.all(|width| width <= room || width + INDENT > columns.unwrap_or_default())
+        };
         let fit = |(it, &width): (&Cell, &usize)| if it.width() > width { it.wrapped(width) } else { it.clone() };
         let render = |(position, row): (usize, &Vec<Cell>)| {
             let cells = &Vec::from_iter(row.iter().zip(&widths).map(fit));
             match (room.zip(columns), &row[widths.len()..]) {
                 (None, [prose]) => side_by_side(cells, &widths, prose),
-                (Some((room @ NARROWEST_PROSE.., _)), [prose]) => side_by_side(cells, &widths, &prose.wrapped(room)),
+                (Some((room @ NARROWEST_PROSE.., _)), [prose]) if is_whole_in(prose, room) => {
+                    side_by_side(cells, &widths, &prose.wrapped(room))
+                }
                 (_, rest) => {
                     let below = if position == 0 { Cell::default() } else { self.folded(rest) };
                     let below = below.wrapped(columns.unwrap_or_default().saturating_sub(INDENT));
@@ -188,6 +197,11 @@ impl Table {
     }
 }
 
+/// Wraps at spaces, and not at the dashes within names.
+pub(super) fn between_words(text: &str, width: usize) -> Vec<Cow<'_, str>> {
+    textwrap::wrap(text, textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
+
 fn span(widths: &[usize]) -> usize {
     widths.iter().map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
 }
@@ -224,6 +238,16 @@ mod tests {
         assert_eq!(lines("eu", message, None), ["NAME  MESSAGE", "eu    container app exited with code 1"]);
         assert_eq!(lines("eu", message, Some(31))[1..], ["eu    container app exited with", "      code 1"]);
         assert_eq!(lines("eu", message, Some(25)), ["NAME", "eu", "    container app exited", "    with code 1"]);
+    }
+
+    #[test]
+    fn a_name_in_prose_stays_on_one_line() {
+        assert_eq!(
+            lines("eu", "not ready in zone eu-west-1-a", Some(32))[1..],
+            ["eu    not ready in zone", "      eu-west-1-a"]
+        );
+        let image = "registry.example/shop/checkout:2.4.0";
+        assert_eq!(lines("container app", image, Some(44))[1..], ["container app", &format!("    {image}")]);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Filter, Unseen};
+use super::{Filter, UnknownName, Unseen};
 use crate::digest::Digest;
 use crate::names::{Kind, LocationName};
 use crate::time::Timestamp;
@@ -243,6 +243,9 @@ pub struct Gate {
     /// With `commit`: the first 100 other commits that locations have, for the caller to sort into `later` and `earlier`.
     #[serde(default)]
     pub other_commits: Vec<String>,
+    /// The names in the question that select nothing so far. They may be mistyped, or yet to be deployed.
+    #[serde(default)]
+    pub unknown_names: Vec<UnknownName>,
     /// The aggregator's time.
     pub time: Timestamp,
 }

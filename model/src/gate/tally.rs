@@ -60,6 +60,7 @@ pub(super) fn tally(
         unseen: unknown.map(|it| Unseen { location: it.name.clone(), message: it.message.clone() }).collect(),
         locations,
         other_commits: Vec::new(),
+        unknown_names: Vec::new(),
         time: now,
     }
 }

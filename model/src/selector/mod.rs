@@ -69,6 +69,17 @@ impl Expression {
         Self::Not(self.into())
     }
 
+    fn wanted_labels(&self) -> Vec<(&str, Option<&str>)> {
+        match self {
+            Self::All(conditions) | Self::Any(conditions) => conditions.iter().flat_map(Self::wanted_labels).collect(),
+            Self::Holds(Field::Label(key), Test::OneOf(values)) => {
+                values.iter().map(|value| (key.as_str(), Some(value.as_str()))).collect()
+            }
+            Self::Holds(Field::Label(key), _) => vec![(key.as_str(), None)],
+            Self::Not(_) | Self::Holds(..) => Vec::new(),
+        }
+    }
+
     fn holds(&self, name: &str, labels: &Labels) -> bool {
         match self {
             Self::All(conditions) => conditions.iter().all(|it| it.holds(name, labels)),
@@ -108,6 +119,11 @@ impl Selector {
     /// Whether it selects a location.
     pub fn matches(&self, name: &LocationName, labels: &Labels) -> bool {
         self.condition.holds(name.as_str(), labels)
+    }
+
+    /// The keys that it looks for in a location, each with a value if it names one.
+    pub fn wanted_labels(&self) -> Vec<(&str, Option<&str>)> {
+        self.condition.wanted_labels()
     }
 
     /// As it was written.

@@ -51,7 +51,7 @@ async fn a_bad_selector_or_an_unknown_environment_is_an_error_on_every_route() {
         for (query, status, hint) in [
             ("selector=a%3Db+c".to_owned(), 400, "at column 5 of `a=b ▸c`"),
             (format!("selector={}", "a,".repeat(3_000)), 400, "the limit is 4096"),
-            ("env=prd".to_owned(), 404, "there is no environment prd; there are prod"),
+            ("env=prd".to_owned(), 404, "there is no environment prd; did you mean prod?"),
         ] {
             let (got, body) = server.request(ADMIN, "GET", &format!("/v1/{route}{query}"), None).await;
             assert_eq!(got, status, "{route}: {body}");

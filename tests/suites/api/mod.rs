@@ -19,6 +19,7 @@ mod limits;
 mod link;
 mod live;
 mod matrix;
+mod names;
 mod namespaces;
 mod oidc;
 mod operators;

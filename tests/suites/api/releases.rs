@@ -80,7 +80,7 @@ async fn a_destination_is_found_by_its_name_or_its_workloads_and_the_fleet_file_
     );
     assert_eq!(server.get("/v1/releases?release=shop/shop-2").await["suggestions"][0], "argocd/shop-2");
     let mistaken = server.get("/v1/gate?release=shop/shop-2&version=v1").await;
-    assert!(mistaken["reason"].as_str().unwrap().contains("did you mean argocd/shop-2"), "{mistaken}");
+    assert_eq!(mistaken["unknownNames"][0]["suggestions"][0], "argocd/shop-2");
     assert_eq!(server.listed("release=argocd/shop-2").await.len(), 1);
     assert_eq!(
         server.get("/v1/releases?release=argocd/shop-2").await["items"][0]["locations"][0]["sync"]["location"],

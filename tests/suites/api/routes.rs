@@ -37,6 +37,8 @@ const TABLE: &str = "
     UUU FF +++++ +++++ +++++ +  GET /v1/releases
     UUU FF +++++ +++++ +++++ +  GET /v1/certificates
     UUU FF +++++ +++++ +++++ +  GET /v1/where?commit=870efcb
+    UUU FF +++++ +++++ +++++ +  GET /v1/names?of=workload
+    UUU FF +++++ +++++ +++++ +  GET /v1/names/unknown?location=olso
     UUU FF +++++ +++++ +++++ +  GET /v1/locations
     UUU FF ++N++ ++N++ ++N++ +  GET /v1/locations/{location}
     UUU FF ++N+F ++N+F ++N+F +  GET /v1/locations/{location}/replicas?workload=shop/web

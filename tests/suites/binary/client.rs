@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
@@ -57,9 +57,11 @@ fn login_saves_a_private_profile_whose_token_goes_nowhere_else() {
 
 #[test]
 fn bash_completes_commands_and_their_flags() {
-    let script = User::default().run("completion bash");
+    let user = User::default();
+    let script = user.run("completion bash");
     let ask = "COMP_WORDS=(adsum wait --max-); COMP_CWORD=2; _adsum adsum --max- wait; echo ${COMPREPLY[@]}";
-    let output = Command::new("bash")
+    let output = user
+        .program("bash")
         .args(["-c", "source /dev/stdin; eval \"$0\"", ask])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -9,7 +9,7 @@ use adsum_model::{LocationName, Observation, Spec, excerpt};
 use super::Reported;
 use crate::grouping::grouped;
 use crate::query::error::{QueryError, QueryResult};
-use crate::selection::SelectedView;
+use crate::selection::{SelectedView, environments_near, locations_near};
 
 /// A location of one side.
 struct Member<'a> {
@@ -43,7 +43,8 @@ pub(super) fn locations_of<'a>(selected: SelectedView<'a>, name: &str) -> QueryR
         return Ok([&location.name].into());
     }
     let environment = view.fleet_config().environments.get(name.strip_prefix("env:").unwrap_or(name));
-    let environment = environment.ok_or_else(|| QueryError::NoPlace(excerpt(name)))?;
+    let near = || [locations_near, environments_near].map(|near| near(view, selection.grant(), name)).concat();
+    let environment = environment.ok_or_else(|| QueryError::NoPlace(excerpt(name), near()))?;
     Ok(view.locations().filter(|it| it.matches(&environment.selector)).map(|it| &it.name).collect())
 }
 

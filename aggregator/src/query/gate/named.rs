@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::api::{Filter, GateQuery, ManifestWorkload};
+use adsum_model::api::{Filter, GateQuery, ManifestWorkload, NameType};
 use adsum_model::delivery::Mark;
 use adsum_model::gate::manifest_marks;
 use adsum_model::{Kind, LocationName, Text, WorkloadKey, WorkloadRef, first_few};
@@ -21,7 +21,9 @@ pub(super) struct Named {
 
 fn require_known_kind(selected: SelectedView<'_>, workload: &WorkloadRef) -> QueryResult<()> {
     let is_unknown = |word: &&Text| Kind::known(word).is_none() && selected.entries(None).next().is_none();
-    workload.kind.as_ref().filter(is_unknown).map_or(Ok(()), |word| Err(QueryError::UnknownKind(word.clone())))
+    let Some(word) = workload.kind.as_ref().filter(is_unknown) else { return Ok(()) };
+    let unknown = selected.unknown_names().into_iter().filter(|it| it.of == NameType::Kind);
+    Err(QueryError::UnknownKind(word.clone(), unknown.flat_map(|it| it.suggestions).collect()))
 }
 
 /// An operator's resource or a Job often has the name of the Deployment that it goes with, which is then meant.

@@ -152,7 +152,9 @@ impl OverviewBuilder {
                 add(&it.name, &it.message, it.freshness != Freshness::Live, 0, it.confirmed_at.filter(|_| !it.partial));
             }
         }
-        selection.unknown_locations(view).for_each(|name| add(name, "no such location", true, 0, None));
+        selection
+            .unknown_locations(view)
+            .for_each(|name| add(name, &selection.no_such_location(view, name), true, 0, None));
         problems.into_values().collect()
     }
 }

@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use crossterm::terminal;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Input, ReplicaFlags, stdio};
+use super::{IfSeveral, Input, ReplicaFlags, stdio};
 use crate::connection::Connection;
 use crate::exit::{Exit, is_broken_pipe};
 use crate::output;
@@ -108,7 +108,7 @@ impl Drop for RawMode {
 
 async fn run_session(ExecFlags { target, container, quiet, connection }: ExecFlags, exec: Exec) -> anyhow::Result<i32> {
     let Exec { stdin, tty, .. } = exec.clone();
-    let target = target.resolve(container, connection).await?;
+    let target = target.resolve(container, connection, IfSeveral::Refuse).await?;
     let (chosen, input, output) = target.open(Action::Exec(exec)).await?;
     // For a script, standard error is the command's alone.
     if !quiet && std::io::stderr().is_terminal() {

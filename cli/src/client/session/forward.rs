@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
 use super::half_closed::HalfClosed;
-use super::{ReplicaFlags, ResolvedTarget, SessionEvent};
+use super::{IfSeveral, ReplicaFlags, ResolvedTarget, SessionEvent};
 use crate::connection::Connection;
 use crate::output::{self, say};
 
@@ -59,7 +59,7 @@ impl FromStr for Mapping {
 }
 
 pub(crate) async fn run(Arguments { target, ports, address, connection }: Arguments) -> anyhow::Result<()> {
-    let target = target.resolve(None, connection).await?;
+    let target = target.resolve(None, connection, IfSeveral::Refuse).await?;
     let mut listeners = Vec::new();
     for Mapping { local, remote } in &ports {
         let address = SocketAddr::new(address, *local);

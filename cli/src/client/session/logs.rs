@@ -5,20 +5,22 @@ use std::time::Duration;
 
 use adsum_model::encoding::Utf8Stream;
 use adsum_model::session::{Action, Logs};
-use adsum_model::{Text, parse_duration, printable};
+use adsum_model::{Text, first_few, parse_duration, printable};
 use anstream::adapter::StripBytes;
 use bytes::Bytes;
 
-use super::{ReplicaFlags, stdio};
+use super::{IfSeveral, ReplicaFlags, stdio};
 use crate::connection::Connection;
 use crate::output;
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Unless told, it reads the failing replica and container, and after a crash the run that crashed.
+Of the locations that --env or -l selects, it takes the one where the workload is worst off.
 
 Examples:
   adsum logs shop/checkout --location us-1
+  adsum logs shop/checkout --env prod
   adsum logs shop/checkout --location eu-1 -f --tail 20
   adsum logs shop/report --location eu-1 --replica report-29471040-x7k2p"
 )]
@@ -58,7 +60,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         arguments;
     let since_seconds = since.map(|since| u32::try_from(since.as_secs()).unwrap_or(u32::MAX));
     let logs = Logs { follow, previous: (previous || current).then_some(previous), tail, since_seconds, timestamps };
-    let target = target.resolve(container, connection).await?;
+    let target = target.resolve(container, connection, IfSeveral::TakeTheWorst).await?;
+    if !quiet && !target.passed_over.is_empty() {
+        output::note(format!("Chose {}. For {}, pass --location.", target.location, first_few(&target.passed_over)));
+    }
     let (chosen, _input, output) = target.open(Action::Logs(logs)).await?;
     if !quiet {
         chosen.note.iter().for_each(|note| output::note(format!("Passed over: {note}")));

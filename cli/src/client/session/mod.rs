@@ -5,94 +5,31 @@ pub(crate) mod forward;
 mod half_closed;
 pub(crate) mod logs;
 mod stdio;
+mod target;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use adsum_model::api::Filter;
 use adsum_model::link::Refusal;
 use adsum_model::session::{Action, ChosenReplica, FromReplica, INPUT, ReplicaChoice, SessionRequest, ToReplica, code};
-use adsum_model::{LocationName, Record, Text, WorkloadRef, first_few};
+use adsum_model::{LocationName, WorkloadRef};
 use adsum_transport::{Endpoint, Packet, Tunnel, TunnelReceiver, TunnelSender};
-use anyhow::bail;
 use bytes::Bytes;
 
-use super::deployments::{fetch, no_records};
-use super::selection::in_one_namespace;
-use crate::connection::Connection;
-use crate::exit::Exit;
+use self::target::{IfSeveral, ReplicaFlags};
 use crate::output;
 
 /// Longer than the aggregator waits for a collector, so that the aggregator's error arrives first.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-
-#[derive(clap::Args)]
-pub(crate) struct ReplicaFlags {
-    /// The workload
-    #[arg(value_name = "NS/NAME")]
-    workload: WorkloadRef,
-    /// The location [default: the only one that has the workload]
-    #[arg(long, value_name = "NAME", help_heading = "Selecting")]
-    location: Option<LocationName>,
-    /// The workload's namespace
-    #[arg(short, long, value_name = "NS", help_heading = "Selecting")]
-    namespace: Option<String>,
-    /// This replica, from `adsum replicas`
-    #[arg(long, value_name = "POD", help_heading = "Selecting")]
-    replica: Option<Text>,
-    /// A replica of this version
-    #[arg(long, value_name = "VERSION", help_heading = "Selecting")]
-    version: Option<Text>,
-}
 
 /// A target with its namespace and location settled.
 #[derive(Clone)]
 struct ResolvedTarget {
     endpoint: Endpoint,
     location: LocationName,
+    /// The other locations that were selected.
+    passed_over: Vec<LocationName>,
     workload: WorkloadRef,
     choice: ReplicaChoice,
-}
-
-impl ReplicaFlags {
-    async fn resolve(self, container: Option<Text>, connection: Connection) -> anyhow::Result<ResolvedTarget> {
-        let Self { mut workload, location, namespace, replica, version } = self;
-        in_one_namespace(Some(&workload), namespace.as_deref())?;
-        workload.namespace = workload.namespace.or(namespace.map(Text::from));
-        let endpoint = connection.for_client()?;
-        let location = match location {
-            Some(location) if workload.namespace.is_some() => location,
-            location => {
-                let location = location.map(|it| it.to_string());
-                let filter = Filter { workload: Some(workload.to_string()), location, ..Filter::default() };
-                let record = only_record(&endpoint, &filter).await?;
-                workload.namespace = Some(record.namespace.into());
-                record.name
-            }
-        };
-        Ok(ResolvedTarget { endpoint, location, workload, choice: ReplicaChoice { replica, version, container } })
-    }
-}
-
-/// A command that can change things never guesses between clusters.
-async fn only_record(endpoint: &Endpoint, filter: &Filter) -> anyhow::Result<Record> {
-    let list = fetch(endpoint, filter).await?;
-    let namespaces = BTreeSet::from_iter(list.items.iter().map(|it| format!("{}/{}", it.namespace, it.workload)));
-    match &list.items[..] {
-        [only] => Ok(only.clone()),
-        [] => {
-            output::note_unseen(&list.unseen);
-            bail!(no_records(filter, &list.suggestions))
-        }
-        _ if namespaces.len() > 1 => {
-            bail!(Exit::usage(format!("several namespaces have that name; choose one of {}", first_few(namespaces))))
-        }
-        several => {
-            let names = first_few(several.iter().map(|record| &record.name));
-            let workload = filter.workload.as_deref().unwrap_or_default();
-            bail!(Exit::usage(format!("{workload} runs in {names}; choose one with --location")))
-        }
-    }
 }
 
 fn lost(why: impl ToString) -> Refusal {

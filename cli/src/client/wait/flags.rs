@@ -78,7 +78,7 @@ pub(super) struct TargetFlags {
     pub(super) commit: Option<String>,
     /// Whatever each cluster holds now, read afresh. Use it straight after kubectl apply
     #[arg(long)]
-    current: bool,
+    pub(super) current: bool,
 }
 
 #[derive(clap::Args)]

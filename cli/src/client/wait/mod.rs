@@ -5,8 +5,9 @@ mod manifest;
 
 use std::time::Duration;
 
-use adsum_model::api::{Gate, GateQuery, GateVerdict, NO_RUN_DUE, Pins};
+use adsum_model::api::{Gate, GateQuery, GateVerdict, NO_RUN_DUE, NameType, Pins, UnknownName};
 use adsum_model::gate::GateTerms;
+use adsum_model::spelling::{did_you_mean, is_one_slip};
 use adsum_model::{Reason, short_age};
 use adsum_transport::{Endpoint, EndpointError};
 use tokio::time::{Instant, sleep, timeout};
@@ -23,6 +24,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const NEW_RUN_DELAY: Duration = Duration::from_secs(2);
 /// While only unknown locations are in the way, each question may cost every other cluster a read.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
+/// With `--current`, how long something that was just applied is given to make the workload.
+const TYPO_DELAY: Duration = Duration::from_secs(10);
 
 /// Only the verdict decides the exit code. Write errors are ignored, since a broken pipe would exit with 0.
 pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
@@ -46,6 +49,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     let started = Instant::now();
     let mut progress = Progress::new(output);
     let mut pause = POLL_INTERVAL;
+    let mut told = Vec::new();
+    let mut is_mistyped = false;
     let last = loop {
         let is_last = started.elapsed() >= limit;
         query.waited = Some(format!("{}ms", started.elapsed().as_millis()));
@@ -65,6 +70,10 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         let verdict = answer.as_ref().ok().map(|gate| gate.verdict);
         let left = limit.saturating_sub(started.elapsed());
         let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
+        if target.current && !is_last && started.elapsed() >= TYPO_DELAY && answer.as_ref().is_ok_and(has_a_typo) {
+            is_mistyped = true;
+            break answer;
+        }
         if query.timeout.is_none() && has_code(&Reason::AWAITING_RUN.0) {
             let has_shown = started.elapsed() >= NEW_RUN_DELAY.min(limit);
             query.timeout = has_shown.then(|| format!("{}ms", limit.as_millis()));
@@ -74,6 +83,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
             || (left.is_zero() && verdict != Some(GateVerdict::Pending))
         {
             break answer;
+        }
+        for UnknownName { message, .. } in answer.iter().flat_map(|gate| &gate.unknown_names) {
+            if !told.contains(message) {
+                progress.note(&format!("{message} Waiting, in case it is new."));
+                told.push(message.clone());
+            }
         }
         progress.show(answer.as_ref(), started.elapsed());
         if let Ok(gate) = answer {
@@ -90,14 +105,36 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     };
     let gate = last.map_err(Exit::cannot_tell)?;
     progress.finish(&gate, started.elapsed());
-    let Gate { verdict, workload, reason, .. } = gate;
+    let reason = explained(&gate);
+    let Gate { verdict, workload, .. } = gate;
     let limit = short_age(limit);
     match verdict {
         GateVerdict::Passed => Ok(()),
         GateVerdict::Failed => Err(Exit::failed(format!("{workload} failed: {reason}"))),
+        GateVerdict::Pending if is_mistyped => Err(Exit::timed_out(format!("gave up on {workload}: {reason}"))),
         GateVerdict::Pending => Err(Exit::timed_out(format!("{workload} timed out after {limit}: {reason}"))),
         GateVerdict::Unknown => Err(Exit::cannot_tell(format!("{workload}: {reason}"))),
     }
+}
+
+/// A named version may be waited for before its first deployment, however like another its name is. Only `--current`
+/// says that the workload has been applied, so only then does a near miss end the wait.
+fn has_a_typo(gate: &Gate) -> bool {
+    let is_typo = |it: &UnknownName| {
+        matches!(it.of, NameType::Workload | NameType::Release)
+            && it.suggestions.iter().any(|near| is_one_slip(&it.name, near))
+    };
+    gate.verdict == GateVerdict::Pending && gate.fresh && gate.unknown_names.iter().any(is_typo)
+}
+
+/// The gate's reason, and what may have been mistyped.
+fn explained(Gate { reason, unknown_names, .. }: &Gate) -> String {
+    let said = |it: &UnknownName| match reason.contains(&it.name) {
+        true => did_you_mean(&it.suggestions),
+        false => format!(" {}", it.message),
+    };
+    let hints = String::from_iter(unknown_names.iter().map(said));
+    if hints.is_empty() { reason.clone() } else { format!("{reason}.{hints}") }
 }
 
 /// The inner error is one that may pass, as when the aggregator restarts.

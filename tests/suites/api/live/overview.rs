@@ -110,7 +110,7 @@ async fn locations_that_never_connected_or_are_contested_or_do_not_exist_are_con
     assert_eq!(frame["overview"]["concerns"][0]["locationCount"], 4);
     assert_eq!(frame["grid"]["rows"][0]["unseen"], json!({"a": 1, "b": 1, "c": 1, "d": 1}));
     let mistyped = console.look(fleet(json!({"filter": {"location": "olso"}}))).await;
-    assert_eq!(concerns(&mistyped), ["olso true 0 - no such location"]);
+    assert_eq!(concerns(&mistyped), ["olso true 0 - no such location; did you mean oslo?"]);
 }
 
 #[tokio::test]

@@ -172,7 +172,7 @@ impl<'r> Moment<'r> {
 
     /// `unasked` stands for the answer of each connected collector that has given none.
     pub(super) fn decide(&self, title: &str, answers: &Answers, unasked: &MembersAnswer) -> Gate {
-        let Request { reader, selection, terms, pins, subject, .. } = self.request;
+        let Request { terms, pins, subject, .. } = self.request;
         let disconnected = MembersAnswer::Unanswered(NOT_CONNECTED.into());
         let answer_of =
             |it: &Location| answers.get(&it.name).unwrap_or(if it.is_held() { unasked } else { &disconnected });
@@ -204,10 +204,6 @@ impl<'r> Moment<'r> {
         if !unmapped.is_empty() {
             let destinations = first_few(unmapped.iter().map(|it| &it.destination));
             gate.reason += &format!("; it is also delivered to {destinations}, which no location is known to be");
-        }
-        if releases.is_empty() && *subject == Subject::Release {
-            let near = selection.read(&reader.shared, |selected| selected.suggestions());
-            gate.reason.extend((!near.is_empty()).then(|| format!("; did you mean {}?", near.join(" or "))));
         }
         gate
     }
