@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     Alert, Axis, Diff, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview,
-    RecentChanges, Release, StateOrMissing, Token, Unmapped, Unseen, Why,
+    RecentChanges, Release, StateOrMissing, Token, UnknownName, Unmapped, Unseen, Why,
 };
 use crate::names::{Kind, LocationName};
 use crate::reason::Reason;
@@ -307,6 +307,9 @@ pub struct Grid {
     pub columns: Vec<MatrixColumn>,
     /// By namespace, name and kind.
     pub rows: Vec<GridRow>,
+    /// If it has no rows: the names in the filter that select nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown_names: Vec<UnknownName>,
 }
 
 /// One workload in a window on the matrix.

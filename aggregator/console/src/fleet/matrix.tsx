@@ -100,7 +100,9 @@ export function Matrix({ route, grid, onScroll }: Props): JSX.Element {
             ))}
           </div>
         </div>
-        {rowCount === 0 && <NoRows route={route} unseen={columns.some((it) => it.unseen > 0)} />}
+        {rowCount === 0 && (
+          <NoRows route={route} unknown={grid.unknownNames ?? []} unseen={columns.some((it) => it.unseen > 0)} />
+        )}
       </div>
     </Panel>
   );
@@ -145,7 +147,13 @@ function Head({ column, by, others, width }: HeadProps): JSX.Element {
   );
 }
 
-function NoRows({ route, unseen }: { route: Route; unseen: boolean }): JSX.Element {
+interface NoRowsProps {
+  route: Route;
+  unknown: Api["UnknownName"][];
+  unseen: boolean;
+}
+
+function NoRows({ route, unknown, unseen }: NoRowsProps): JSX.Element {
   const narrowed = hasFilters(route) || Boolean(route.q);
   return (
     <p class="blank">
@@ -154,7 +162,8 @@ function NoRows({ route, unseen }: { route: Route; unseen: boolean }): JSX.Eleme
         : route.time
           ? "No workload is known for that time"
           : "No workload has been reported"}
-      {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."} <Clear route={route} />
+      {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."}
+      {unknown.map((it) => ` ${it.message}`)} <Clear route={route} />
     </p>
   );
 }

@@ -48,5 +48,6 @@ pub(super) fn window(
         first_column: columns.start,
         columns: scan.columns[columns].to_vec(),
         rows: scan.rows[rows].iter().map(row).collect(),
+        unknown_names: if scan.rows.is_empty() { selected.unknown_names() } else { Vec::new() },
     }
 }

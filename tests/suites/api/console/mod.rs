@@ -11,6 +11,7 @@ mod kinds;
 mod on_call;
 mod releases;
 mod sso;
+mod typos;
 mod views;
 
 use std::time::Duration;
