@@ -82,6 +82,34 @@ pub fn list_items(list: &str) -> Vec<&str> {
     if items.is_empty() { vec![""] } else { items }
 }
 
+/// Why some data cannot be proved, in one message. It names every resource that is denied, since each needs a grant, and
+/// those that are denied alike share a clause. Other obstacles tend to have one cause, so only the first is told.
+pub fn all_obstacles<'a>(obstacles: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    const DENIED: &str = "cannot see ";
+    const MAX_RESOURCES: usize = 12;
+    let mut other = None;
+    let mut denials: Vec<(&str, Vec<&str>)> = Vec::new();
+    for obstacle in obstacles {
+        let Some((resources, why)) = obstacle.strip_prefix(DENIED).and_then(|rest| rest.split_once(": ")) else {
+            other = other.or(Some(obstacle));
+            continue;
+        };
+        match denials.iter_mut().find(|(same, _)| *same == why) {
+            Some((_, all)) => all.extend(resources.split(", ")),
+            None => denials.push((why, resources.split(", ").collect())),
+        }
+    }
+    let clauses = denials.into_iter().map(|(why, mut resources)| {
+        resources.sort_unstable();
+        resources.dedup();
+        let more = resources.len().saturating_sub(MAX_RESOURCES);
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        resources.truncate(MAX_RESOURCES);
+        format!("{DENIED}{}{more}: {why}", resources.join(", "))
+    });
+    other.map(str::to_owned).into_iter().chain(clauses).reduce(|all, clause| format!("{all}; {clause}"))
+}
+
 /// As much of a wrong value as an error quotes, so that what follows it is not cut off.
 pub fn excerpt(text: &str) -> Text {
     match text.char_indices().nth(MAX_QUOTED_CHARS) {

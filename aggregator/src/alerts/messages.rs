@@ -75,6 +75,10 @@ pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAler
             (LeaveReason::Recovered, Some(workload)) if stored.kind == AlertKind::Certificate => {
                 format!("{workload} no longer needs a certificate in {locations}")
             }
+            // Its rollout may still be failed, with only the version before it back.
+            (LeaveReason::Recovered, Some(workload)) if stored.kind == AlertKind::Down => {
+                format!("{workload} is no longer down in {locations}{after}")
+            }
             (LeaveReason::Recovered, Some(workload)) => format!("{workload} has recovered in {locations}{after}"),
             (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),
             (LeaveReason::Recovered | LeaveReason::Removed, None) => format!("{locations} {is} back{after}"),

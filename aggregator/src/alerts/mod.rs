@@ -4,6 +4,7 @@
 //! so a crash can neither lose one nor queue it twice. `delivery` sends what is queued, and `render` shows alerts to
 //! the API's clients.
 
+mod causes;
 mod certificates;
 mod context;
 mod delivery;
@@ -138,7 +139,7 @@ impl AlertTasks {
         }
         let own_id = self.own.id;
         let decide = move |view: &View, now| match view.peers.is_led_by(own_id) && alerts_version(view) == version {
-            true => (changes.into_iter().flat_map(|change| history::with_entries(view, change, now)).collect(), true),
+            true => (history::with_entries(view, changes, now), true),
             false => (Vec::new(), false),
         };
         self.writer.submit(Isolation::Exclusive, decide).await.unwrap_or(false)

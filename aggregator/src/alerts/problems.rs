@@ -7,6 +7,7 @@ use std::time::Duration;
 use adsum_model::api::{AlertKind, LinkState};
 use adsum_model::{Judgement, LocationName, Reason, State, Text, Timestamp, WorkloadKey, short_age};
 
+use super::causes;
 use super::context::{EvaluationContext, ProblemKey, ViewAt};
 use super::ownership::without_echoes;
 use super::past_outages::PastOutages;
@@ -17,8 +18,6 @@ use crate::state::{Location, RecordEntry, View};
 const CATCH_UP: u32 = 5;
 /// A location's outages add up over this many times its delay, so one that is unseen for half of the time fires.
 const FLAP_WINDOW: u32 = 2;
-/// An older change is unlikely to be the cause, and would only mislead.
-const RECENT_CHANGE: Duration = Duration::from_hours(24);
 const CONFLICT_ADVICE: &str = "give each cluster its own location and token, or stop the copy";
 
 /// A condition that holds in one location.
@@ -190,7 +189,8 @@ impl Detector {
             };
             if at.live_proof(location, entry).is_some() {
                 let condition = AlertCondition::Workload { key: key.clone(), kind, reason: reason.clone() };
-                let detail = ProblemDetail { kind, cause: cause(entry, judged), namespaces: Vec::new() };
+                let detail =
+                    ProblemDetail { kind, cause: causes::of_workload(entry, judged, kind), namespaces: Vec::new() };
                 // Replicas that are starting again after a fault are no new fault, and neither is a wait that ends.
                 let is_news = !has_fired(kind)
                     || ![Reason::NO_READY_REPLICAS, Reason::CERTIFICATE_STUCK].contains(&judged.verdict.reason);
@@ -210,14 +210,6 @@ fn conflict(context: EvaluationContext<'_>, location: &Arc<Location>) -> Option<
     let due = context.rules.delay(AlertKind::Conflict, location).map(|it| since + it.max(context.at.silent_after()));
     let detail = ProblemDetail { kind: AlertKind::Conflict, cause: CONFLICT_ADVICE.into(), namespaces: Vec::new() };
     Some(DetectedProblem { due, ..DetectedProblem::new(AlertCondition::Conflict, location, detail, since) })
-}
-
-/// The verdict's message, and the last change of the template if that came shortly before the trouble.
-fn cause(RecordEntry { timeline, .. }: &RecordEntry, Judgement { observation, verdict, .. }: &Judgement) -> Text {
-    let change = timeline
-        .change(observation)
-        .filter(|change| timeline.trouble_since.since(change.time().unwrap_or(timeline.version_since)) < RECENT_CHANGE);
-    change.map_or_else(|| verdict.message.clone(), |change| format!("{}; changed: {change}", verdict.message).into())
 }
 
 /// The records in one state, found by the index.

@@ -6,10 +6,11 @@ use std::collections::HashMap;
 use adsum_model::api::AlertKind;
 use adsum_model::{LocationName, State, Text, Timestamp};
 
+use super::causes;
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::problems::ProblemsByKey;
 use crate::state::RecordEntry;
-use crate::state::alerts::{AlertCondition, LeaveReason, StoredAlert};
+use crate::state::alerts::{AlertCondition, LeaveReason, ProblemDetail, StoredAlert};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
 const DAMPING: u32 = 4;
@@ -63,12 +64,14 @@ impl Recoveries {
                     }
                     // The next proof will show whether the recovery held meanwhile.
                     MemberStatus::Unproven => self.0.extend(earlier.remove_entry(&key())),
-                    MemberStatus::Affected => {
-                        let latest = problems.get(&(&stored.condition, name)).map(|it| &it.detail);
-                        if let Some(latest) = latest.filter(|it| may_update_details && **it != member.detail) {
-                            member.to_mut().detail = latest.clone();
+                    MemberStatus::Affected if may_update_details => {
+                        let latest = problems.get(&(&stored.condition, name)).map(|it| it.detail.clone());
+                        let latest = latest.or_else(|| other_trouble(context.at, &stored.condition, name));
+                        if let Some(latest) = latest.filter(|it| *it != member.detail) {
+                            member.to_mut().detail = latest;
                         }
                     }
+                    MemberStatus::Affected => {}
                 }
                 if let Cow::Owned(member) = member {
                     alert.to_mut().members.insert(name.clone(), member);
@@ -97,6 +100,14 @@ fn is_mostly_over(context: EvaluationContext<'_>, alert: &StoredAlert) -> bool {
         && alert.affected().all(|(_, member)| !member.recovering)
         && remaining * 2 <= alert.members.len()
         && remaining < context.fleet_threshold()
+}
+
+/// What is wrong now with a workload that has not recovered, and no longer has the alert's own problem.
+fn other_trouble(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName) -> Option<ProblemDetail> {
+    let AlertCondition::Workload { key, kind, reason } = condition else { return None };
+    let entry = at.view.entry(name, key)?;
+    at.live_proof(at.view.location(name)?, entry)?;
+    Some(ProblemDetail { kind: *kind, cause: causes::of_other_trouble(entry, *kind, reason)?, namespaces: Vec::new() })
 }
 
 fn member_status(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName) -> MemberStatus {

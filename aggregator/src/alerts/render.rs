@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert};
+use adsum_model::api::{Alert, AlertDetail, AlertKind, AlertStatus, AlertWorkload, HeldAlert, SilenceSummary};
 use adsum_model::{LocationName, Reason, WorkloadKey};
 
 use super::context::ViewAt;
@@ -10,6 +10,7 @@ use super::problems::LastEvaluation;
 use super::visibility::{AlertReader, VisibleAlert, VisibleMember, VisibleProblem};
 use super::{messages, silences};
 use crate::selection::Selection;
+use crate::state::Location;
 use crate::state::alerts::{AlertChange, AlertCondition, StoredAlert, common_labels};
 
 pub(super) const MAX_DETAILS: usize = 50;
@@ -34,7 +35,7 @@ pub(super) fn fired_or_resolved(at: ViewAt<'_>, changes: &[AlertChange]) -> Vec<
 
 impl<'a> AlertReader<'a> {
     fn render(&self, visible: &VisibleAlert<'_>, kind: AlertKind, base_url: &str) -> Option<Alert> {
-        let ViewAt { view, now, .. } = self.at;
+        let view = self.at.view;
         let VisibleAlert { stored, ref members, is_complete, since, fired, flapping, ended, .. } = *visible;
         let first = members.first()?.location;
         let locations = || members.iter().filter_map(|it| view.location(it.location));
@@ -43,7 +44,8 @@ impl<'a> AlertReader<'a> {
             labels: view.location(member.location).map(|it| it.labels.clone()).unwrap_or_default(),
             cause: member.cause.to_string(),
         };
-        let silenced_until = || locations().map(|it| silences::until(view, it, now)).min()?;
+        let each_silence = locations().filter(|_| ended.is_none()).map(|it| self.silence(it));
+        let silence = each_silence.min_by_key(|it| it.as_ref().map(|it| it.until)).flatten();
         let fired_with = is_complete.then_some(&stored.labels);
         let is_about_one_location = kind != AlertKind::Fleet && stored.condition.workload().is_none();
         Some(Alert {
@@ -63,9 +65,14 @@ impl<'a> AlertReader<'a> {
             resolved_at: ended.map(|ended| stored.resolved.filter(|_| is_complete).unwrap_or(ended).max(fired)),
             flapping,
             recovering: ended.is_none() && members.iter().all(|it| it.recovering),
-            silenced_until: ended.is_none().then(silenced_until).flatten(),
+            silenced_until: silence.as_ref().map(|it| it.until),
+            silence,
             url: format!("{base_url}/{}", console_query(&stored.condition, kind, first)),
         })
+    }
+
+    fn silence(&self, location: &Location) -> Option<SilenceSummary> {
+        silences::summary(self.at.view, location, self.selection.grant(), self.at.now)
     }
 
     /// The firing alerts, the most urgent first, and if asked the resolved ones after them.
@@ -110,7 +117,8 @@ impl<'a> AlertReader<'a> {
     /// The alerts that have yet to fire. Those for locations come first.
     pub(crate) fn pending(&self, evaluation: &'a LastEvaluation) -> Vec<HeldAlert> {
         let pending = evaluation.pending.iter().filter_map(|it| {
-            let silenced_until = silences::until(self.at.view, &it.location, self.at.now);
+            let silence = self.silence(&it.location);
+            let silenced_until = silence.as_ref().map(|it| it.until);
             let (VisibleProblem { kind, cause, since }, due) = self.visible_pending(it, silenced_until)?;
             Some(HeldAlert {
                 kind,
@@ -120,6 +128,7 @@ impl<'a> AlertReader<'a> {
                 since,
                 due,
                 silenced_until,
+                silence,
             })
         });
         pending.take(MAX_PENDING).collect()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_model::api::{Filter, NewSilence, Silence, Token};
+use adsum_model::api::{Filter, NewSilence, Silence, SilenceSummary, Token};
 use adsum_model::{Grant, Timestamp, scrub};
 
 use super::history;
@@ -71,6 +71,13 @@ pub(crate) fn until(view: &View, location: &Location, now: Timestamp) -> Option<
     active(view, now).filter(|it| it.covers(view.fleet_config(), location)).map(|it| it.until).max()
 }
 
+/// The last silence of a location to end. Its comment may reveal anything, so a token with limits is not shown that.
+pub(crate) fn summary(view: &View, location: &Location, grant: &Grant, now: Timestamp) -> Option<SilenceSummary> {
+    let last = active(view, now).filter(|it| it.covers(view.fleet_config(), location)).max_by_key(|it| it.until)?;
+    let comment = if grant.is_unlimited() { last.comment.to_string() } else { String::new() };
+    Some(SilenceSummary { until: last.until, by: last.by.to_string(), comment })
+}
+
 pub(super) fn delete_ended(state: &AlertState, now: Timestamp) -> impl Iterator<Item = AlertChange> {
     state.silences.values().filter(move |it| it.until <= now).map(|it| AlertChange::SilenceEnded(it.id.clone()))
 }
@@ -112,7 +119,7 @@ pub(crate) fn create(view: &View, request: NewSilence, token: &Token, now: Times
         comment: scrub(&comment),
     };
     let shown = silence.render(view, grant).filter(|it| !it.locations.is_empty()).ok_or(SilenceError::Nothing)?;
-    Ok((history::with_entries(view, AlertChange::Silence(silence), now), shown))
+    Ok((history::with_entries(view, vec![AlertChange::Silence(silence)], now), shown))
 }
 
 pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> SilenceDecision {
@@ -122,7 +129,7 @@ pub(crate) fn end(view: &View, id: &str, grant: &Grant, now: Timestamp) -> Silen
         return Err(SilenceError::Forbidden);
     }
     Ok((
-        history::with_entries(view, AlertChange::SilenceEnded(silence.id.clone()), now),
+        history::with_entries(view, vec![AlertChange::SilenceEnded(silence.id.clone())], now),
         Silence { until: now, ..shown },
     ))
 }

@@ -30,6 +30,7 @@ pub(super) fn blank_alert(id: String, kind: AlertKind, message: String, now: Tim
         flapping: false,
         recovering: false,
         silenced_until: None,
+        silence: None,
         url: "/?view=locations".to_owned(),
     }
 }

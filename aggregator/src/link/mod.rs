@@ -24,7 +24,7 @@ use self::requests::PendingRequest;
 pub(crate) use self::requests::{ForwardedRequest, Unanswered};
 use crate::limits::Limits;
 use crate::peers::LocalPeer;
-use crate::state::{self, Change, OVER_A_LIMIT, SharedView, StoredToken, View};
+use crate::state::{self, Change, REFUSED, SharedView, StoredToken, View};
 use crate::writer::{Isolation, Unavailable, Writer};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(10);
@@ -34,7 +34,8 @@ const CLAIM_INTERVAL: Duration = Duration::from_millis(250);
 /// The most collectors that may wait for one location.
 const MAX_STANDBYS: usize = 8;
 /// The refusals that dialling again does not cure.
-const LIMITS: [&str; 3] = ["message_too_large", "too_many_records", "too_many_scopes"];
+const LASTING_REFUSALS: [&str; 6] =
+    ["malformed_message", "message_too_large", "token_expired", "token_revoked", "too_many_records", "too_many_scopes"];
 
 /// Why a link ends.
 enum LinkEnd {
@@ -126,7 +127,9 @@ pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: Locatio
     drop(exchange);
     let why = match &ending {
         LinkEnd::Lost(why) => scrub(why),
-        LinkEnd::Refused(it) if LIMITS.contains(&it.code.as_str()) => scrub(&format!("{OVER_A_LIMIT}{}", it.message)),
+        LinkEnd::Refused(it) if LASTING_REFUSALS.contains(&it.code.as_str()) => {
+            scrub(&format!("{REFUSED}{}", it.message))
+        }
         LinkEnd::Refused(it) => scrub(&it.message),
     };
     let closing = async {

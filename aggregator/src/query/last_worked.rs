@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{LastWorked, VersionInfo};
 use adsum_model::version_names::numbered;
-use adsum_model::{Judgement, LocationName, RolloutTimeline, Text, Timestamp, Version, VersionNames};
+use adsum_model::{Judgement, LocationName, RolloutTimeline, RunStatus, Text, Timestamp, Version, VersionNames};
 
 use crate::grouping::grouped;
 
@@ -21,6 +21,7 @@ struct WorkedVersion<'a> {
     name: Text,
     serves: bool,
     until: Option<Timestamp>,
+    of_runs: bool,
 }
 
 /// The name of each record's wanted version, and the versions that last worked.
@@ -32,6 +33,7 @@ pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a Locat
     let mut worked = Vec::new();
     for record in records {
         let (name, earlier) = record.versions(&names);
+        let earlier = if record.judged.observation.batch.is_some() { record.last_to_succeed(earlier) } else { earlier };
         worked.extend(earlier);
         wanted.insert(record.location, name);
     }
@@ -50,6 +52,7 @@ pub(super) fn versions<'a>(records: &[UnreadyRecord<'a>]) -> (BTreeMap<&'a Locat
             locations: alike.iter().map(|it| it.location.clone()).collect(),
             still_serving: alike.iter().filter(|it| it.serves).map(|it| it.location.clone()).collect(),
             until: alike.iter().filter_map(|it| it.until).max(),
+            of_runs: alike.iter().all(|it| it.of_runs),
         }
     });
     (wanted, each.collect())
@@ -64,10 +67,12 @@ impl<'a> UnreadyRecord<'a> {
         }
         let Some(worked) = &timeline.last_working else {
             // For a rollout that had begun before anybody looked, what still serves is all that there is to go by.
-            let Some(serving) = observation.previous.iter().find(|it| it.serves()) else { return (wanted, None) };
+            let works = |it: &&Version| it.serves() && !memo.has_failed_its_check(it) && observation.batch.is_none();
+            let Some(serving) = observation.previous.iter().find(works) else { return (wanted, None) };
             let info = VersionInfo::of(serving);
             let name = names.of(observation, serving);
-            return (wanted, Some(WorkedVersion { location, info, name, serves: !serves_nothing, until: None }));
+            let serves = !serves_nothing;
+            return (wanted, Some(WorkedVersion { location, info, name, serves, until: None, of_runs: false }));
         };
         let has_its_images = |version: &&Version| {
             version.label == worked.version.label
@@ -91,12 +96,30 @@ impl<'a> UnreadyRecord<'a> {
             }
             _ => (wanted, name),
         };
-        let serves = if is_wanted { observation.wanted.serves() } else { alike.iter().any(|it| it.serves()) };
+        let works = |it: &Version| it.serves() && !memo.has_failed_its_check(it);
+        let serves = if is_wanted { works(&observation.wanted) } else { alike.into_iter().any(works) };
         // Its replicas may be ready behind a route or a certificate that lets no request through.
         let serves = serves && !serves_nothing;
-        (
-            wanted,
-            Some(WorkedVersion { location, info: worked.version.clone(), name, serves, until: Some(worked.until) }),
-        )
+        let info = worked.version.clone();
+        (wanted, Some(WorkedVersion { location, info, name, serves, until: Some(worked.until), of_runs: false }))
+    }
+
+    /// A workload of runs serves nothing, and last worked when a run last succeeded. `known` is from its timeline.
+    fn last_to_succeed(&self, known: Option<WorkedVersion<'a>>) -> Option<WorkedVersion<'a>> {
+        let &Self { location, judged: Judgement { verdict, memo, .. }, .. } = self;
+        let mut runs = memo.runs().map(|kept| &kept.run).filter(|_| !verdict.state.is_settled());
+        let run = runs.find(|run| run.status == RunStatus::Successful && !run.label.is_empty());
+        let (info, name) = match known {
+            Some(known) if run.is_none_or(|run| run.label == known.info.label) => (known.info, known.name),
+            _ => (VersionInfo { label: run?.label.to_string(), ..VersionInfo::default() }, run?.label.clone()),
+        };
+        Some(WorkedVersion {
+            location,
+            info,
+            name,
+            serves: false,
+            until: run.and_then(|it| it.finished),
+            of_runs: true,
+        })
     }
 }

@@ -10,6 +10,7 @@ use adsum_model::selector::RESOURCE_KIND;
 
 use super::error::{QueryError, QueryResult};
 use super::reader::Reader;
+use crate::alerts::silences;
 use crate::fleet::admin::FleetError;
 use crate::selection::{SelectedView, Selection};
 use crate::state::{self, RecordEntry};
@@ -30,7 +31,8 @@ pub(super) fn describe(selected: SelectedView<'_>, location: &state::Location) -
     let SelectedView { view, selection, .. } = selected;
     let environments = view.fleet_config().environments_of(location).map(ToString::to_string).collect();
     let missing = view.missing_in(&location.name).iter().filter_map(|workload| workload.namespace.as_ref());
-    let mut described = Location { environments, ..summary(selected, location) };
+    let silence = silences::summary(view, location, selection.grant(), selected.now);
+    let mut described = Location { environments, silence, ..summary(selected, location) };
     described.workloads.missing = missing.filter(|it| selection.grant().sees_namespace(it)).count() as u32;
     described
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use adsum_model::api::{RecentChange, RecentChanges, Transition, TransitionDetail, TransitionEvent};
-use adsum_model::{LocationName, Timestamp};
+use adsum_model::{Kind, LocationName, Timestamp};
 
 use super::history::{self, DEADLINE};
 use super::overview::MAX_LOCATIONS;
@@ -49,13 +49,16 @@ pub(super) async fn read(reader: &Reader, selection: &Selection) -> RecentChange
 }
 
 /// The event, its words and its time. A change from before a location was first read is dated by Kubernetes.
-fn describe(Transition { time, detail, .. }: &Transition) -> Option<(TransitionEvent, String, Timestamp)> {
+fn describe(
+    Transition { time, detail, workload_kind, .. }: &Transition,
+) -> Option<(TransitionEvent, String, Timestamp)> {
     let TransitionDetail { event, version, change, scaling, message, .. } = detail;
     let label = version.as_ref().map_or("", |version| &version.label);
+    let verb = if *workload_kind == Some(Kind::CRON_JOB) { "scheduled" } else { "started" };
     let of_version = || match change {
         Some(change) if change.from == label => change.to_string(),
         Some(change) => format!("{} → {label}: {change}", change.from),
-        None => format!("started {label}").trim_end().to_owned(),
+        None => format!("{verb} {label}").trim_end().to_owned(),
     };
     Some(match event {
         TransitionEvent::Seen => (TransitionEvent::Started, of_version(), change.as_ref()?.time()?.min(*time)),

@@ -65,6 +65,11 @@ impl RecordEntry {
         Some(self.timeline.state_since).filter(|since| *since != Timestamp::default()).unwrap_or(self.modified)
     }
 
+    /// Since when it has been `deploying` or `paused`, or its rollout has been going on.
+    pub(crate) fn under_way_since(&self) -> Timestamp {
+        if self.timeline.left.is_settled() { self.state_since() } else { self.timeline.version_since }
+    }
+
     /// Its freshness proof, if it is `unknown` for want of a proof and not merely unreadable.
     pub(crate) fn missing_proof<'a>(&self, proof: Option<FreshnessProof<'a>>) -> Option<FreshnessProof<'a>> {
         proof.filter(|it| it.freshness != Freshness::Live && self.state_under(proof) == State::Unknown)

@@ -22,7 +22,7 @@ pub(crate) use self::entry::{LocatedEntry, RecordEntry, freshness_proof, listed,
 pub(crate) use self::feed::{Cursor, CursorError, FeedEvent, FeedItem};
 pub(crate) use self::fleet_config::{Expectation, FleetConfig, StoredEnvironment};
 pub(crate) use self::location::{
-    AGGREGATOR_STOPPED, CONTESTED, DatedProof, FreshnessBasis, FreshnessPolicy, Location, NOT_CONNECTED, OVER_A_LIMIT,
+    AGGREGATOR_STOPPED, CONTESTED, DatedProof, FreshnessBasis, FreshnessPolicy, Location, NOT_CONNECTED, REFUSED,
 };
 pub(crate) use self::past::{Before, PastRecord};
 pub(crate) use self::peer::{Peer, PeerAddress, PeerId, Peers, fingerprint};

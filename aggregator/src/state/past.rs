@@ -7,7 +7,7 @@
 //! These are stored formats: a new field needs a default.
 
 use adsum_model::record::PastJudgement;
-use adsum_model::{Digest, RolloutTimeline, Timestamp, WorkloadKey};
+use adsum_model::{Digest, RolloutTimeline, State, Timestamp, WorkloadKey};
 use serde::{Deserialize, Serialize};
 
 use super::entry::RecordEntry;
@@ -28,6 +28,9 @@ pub(crate) enum Before {
 pub(crate) struct PastRecord {
     /// In milliseconds since 1970, which take half the room: its state's, its version's and its trouble's.
     since: [i64; 3],
+    /// The settled state that its version had left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left: Option<State>,
     incarnation: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     judged: Option<PastJudgement>,
@@ -37,9 +40,10 @@ pub(crate) struct PastRecord {
 
 impl From<&RecordEntry> for PastRecord {
     fn from(entry: &RecordEntry) -> Self {
-        let RolloutTimeline { version_since, trouble_since, .. } = entry.timeline;
+        let RolloutTimeline { version_since, trouble_since, left, .. } = entry.timeline;
         Self {
             since: [entry.state_since(), version_since, trouble_since].map(Timestamp::millis),
+            left: Some(left).filter(|state| state.is_settled()),
             incarnation: entry.incarnation,
             judged: entry.judged.as_ref().map(PastJudgement::from),
             unreadable: entry.unreadable.clone(),
@@ -63,6 +67,7 @@ impl PastRecord {
         let mut timeline = RolloutTimeline::default();
         timeline.version_since = version_since.min(time);
         timeline.trouble_since = trouble_since.min(time);
+        timeline.left = self.left.unwrap_or_default();
         let judged = judged.map(Into::into);
         let Self { incarnation, .. } = self;
         RecordEntry {

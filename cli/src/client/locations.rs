@@ -76,13 +76,18 @@ fn row(location: &Location, wide: bool) -> Vec<Cell> {
         old => Cell::new(old.as_str()).toned(Tone::Unknown),
     };
     let gaps = location.gaps.iter().map(String::as_str).filter(|_| wide);
+    let silence = location.silence.as_ref().map(output::alerts::silenced);
+    // A location that is partly seen is as old as the part that is not.
+    let lag = location.confirmed_at.zip(location.partial_since).map(|(newest, oldest)| newest.since(oldest));
+    let age = location.age_seconds.map(|seconds| Duration::from_secs(seconds) + lag.unwrap_or_default());
     let notes = location.sample.then_some("sample data").into_iter().chain([location.message.as_str()]).chain(gaps);
+    let notes = notes.chain(silence.as_deref());
     vec![
         Cell::new(&location.name),
         Cell::dash_if_empty(location.environments.join(",")),
         link,
         data,
-        Cell::or_dash(location.age_seconds.map(|seconds| short_age(Duration::from_secs(seconds)))),
+        Cell::or_dash(age.map(short_age)),
         Cell::or_dash(location.collector_version.as_ref()),
         Cell::or_dash(location.kubernetes_version.as_ref()),
         Cell::dash_if_empty(location.allows.join(",")),

@@ -1,9 +1,10 @@
 //! Alerts, their receivers and silences, as tables.
 
-use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, SilenceList};
+use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, SilenceList, SilenceSummary};
 use adsum_model::{Timestamp, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
+use crate::times::LocalTime;
 
 /// The most locations that wait for one kind of alert and still get a row each.
 const MAX_ALIKE: usize = 10;
@@ -35,14 +36,14 @@ fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
         None => Cell::new(Vec::from_iter(marks.into_iter().filter_map(|(is, word)| is.then_some(word))).join(", "))
             .toned(tone),
     };
-    let link = wide.then_some((alert.url.as_str(), Tone::Faint));
+    let notes = alert.silence.as_ref().map(silenced).into_iter().chain(wide.then(|| alert.url.clone()));
     vec![
         Cell::new(&alert.id),
         status,
         Cell::new(alert.kind.as_str()),
         Cell::or_dash(alert.resolved_at.is_none().then(|| short_age(now.since(alert.since)))),
         Cell::dash_if_empty(&alert.labels),
-        Cell::stacked([(alert.message.as_str(), Tone::Plain)].into_iter().chain(link)),
+        Cell::stacked([(alert.message.clone(), Tone::Plain)].into_iter().chain(notes.map(|it| (it, Tone::Faint)))),
     ]
 }
 
@@ -50,7 +51,7 @@ fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
 fn held_rows(held: &[HeldAlert], now: Timestamp, all: bool) -> Vec<Vec<Cell>> {
     let mut groups: Vec<Vec<&HeldAlert>> = Vec::new();
     for one in held {
-        let key = |it: &HeldAlert| (it.kind, it.silenced_until.is_some());
+        let key = |it: &HeldAlert| (it.kind, it.silenced_until.is_some(), it.silence.clone());
         match groups.iter_mut().find(|group| key(group[0]) == key(one) && group[0].workload == one.workload) {
             Some(group) => group.push(one),
             None => groups.push(vec![one]),
@@ -74,7 +75,13 @@ fn held_row(held: &HeldAlert, alike: &[&HeldAlert], now: Timestamp) -> Vec<Cell>
     let also = (!alike.is_empty())
         .then(|| (format!("also in {}", first_few(alike.iter().map(|it| &it.location))), Tone::Faint));
     let message = [(held.message.clone(), Tone::Plain)].into_iter().chain(also);
+    let message = message.chain(held.silence.as_ref().map(|it| (silenced(it), Tone::Faint)));
     vec![Cell::new("-"), status, kind, age, Cell::new("-"), Cell::stacked(message)]
+}
+
+pub(crate) fn silenced(SilenceSummary { until, by, comment }: &SilenceSummary) -> String {
+    let why = if comment.is_empty() { String::new() } else { format!(": {comment}") };
+    format!("silenced by {by} until {}{why}", LocalTime::now().show(*until))
 }
 
 /// Why alerts may not be getting to anybody.

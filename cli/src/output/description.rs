@@ -41,7 +41,7 @@ fn facts(Record { status, release, .. }: &Record, now: Timestamp) -> Table {
         message => format!("{}: {message}", it.state.as_str()),
     });
     let autoscaler = status.autoscaler.as_ref().map(|it| format!("{}, from {} to {}", it.name, it.min, it.max));
-    let missing = first_missing_step(status).map(|condition| format!("{} is {}", condition.subject, word(condition).0));
+    let missing = first_missing_step(status).map(|it| format!("{} is {}", step_name(it, status), word(it).0));
     let mut table = Table::new(["", ""]);
     let state = Cell::new(format!("{} ({})", status.state.as_str(), status.reason.0)).toned(tone(status.state));
     table.rows.push(vec![Cell::new("State"), state]);
@@ -77,6 +77,15 @@ fn first_missing_step(status: &Status) -> Option<&Condition> {
     conditions().find(|it| it.status == ConditionStatus::False).or(unseen)
 }
 
+/// A workload that runs to completion has runs in place of replicas.
+fn step_name<'a>(condition: &'a Condition, status: &Status) -> &'a str {
+    match condition.subject.as_str() {
+        "Created" if status.job_executions.is_some() => "RunCreated",
+        "ReplicasReady" if status.job_executions.is_some() => "RunSucceeded",
+        subject => subject,
+    }
+}
+
 fn word(condition: &Condition) -> (&'static str, Tone) {
     match condition.status {
         ConditionStatus::True => ("true", Tone::Good),
@@ -87,10 +96,16 @@ fn word(condition: &Condition) -> (&'static str, Tone) {
 }
 
 fn evidence(status: &Status, now: Timestamp) -> Table {
-    let table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]).with_rows(status.conditions.iter().map(|condition| {
+    let steps = status.conditions.iter().filter(|it| status.job_executions.is_none() || it.reason != NOT_APPLICABLE);
+    let table = Table::new(["STEP", "STATUS", "FOR", "DETAIL"]).with_rows(steps.map(|condition| {
         let (word, tone) = word(condition);
         let age = short_age(now.since(condition.last_transition_time));
-        vec![Cell::new(&condition.subject), Cell::new(word).toned(tone), Cell::new(age), Cell::new(&condition.message)]
+        vec![
+            Cell::new(step_name(condition, status)),
+            Cell::new(word).toned(tone),
+            Cell::new(age),
+            Cell::new(&condition.message),
+        ]
     }));
     // Saved objects do not say how long a step has been so.
     table.without_if(status.confirmed_at.is_none(), &["FOR"])
@@ -117,7 +132,7 @@ fn versions(status: &Status) -> Table {
         let rows = std::iter::once([title, ready, version_detail(version, position == 0)]).chain(branches);
         table.rows.extend(rows.map(|row| row.into_iter().map(|text| Cell::new(text).toned(tone)).collect()));
     }
-    table
+    table.without_if(status.job_executions.is_some(), &["READY"])
 }
 
 fn detail(facts: impl IntoIterator<Item = Option<String>>, message: &str) -> String {

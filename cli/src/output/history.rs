@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent as Event, VersionInfo};
-use adsum_model::{Kind, LocationName, Text, WorkloadKey, first_few, short_age};
+use adsum_model::{Kind, LocationName, Reason, Text, WorkloadKey, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
 use crate::times::LocalTime;
@@ -55,7 +55,7 @@ pub(super) fn rows<'a>(history: &'a History, local: &LocalTime, wide: bool) -> V
                     false => format!("{}/{}", key.namespace, key.name),
                 }
             }),
-            event: event_label(detail, transition.workload_kind == Some(Kind::JOB)),
+            event: event_label(detail, transition.workload_kind.as_ref()),
             took: detail.duration_seconds.map(|seconds| short_age(Duration::from_secs(seconds))),
             detail: in_words(detail, local, wide),
         }
@@ -125,14 +125,18 @@ pub(super) fn provenance(version: &VersionInfo) -> String {
     Vec::from_iter(commit.into_iter().chain(version.change_cause.clone())).join(": ")
 }
 
-fn event_label(detail: &TransitionDetail, is_job: bool) -> (&'static str, Tone) {
+fn event_label(detail: &TransitionDetail, kind: Option<&Kind>) -> (&'static str, Tone) {
+    let is_cron = kind == Some(&Kind::CRON_JOB);
+    let has_runs = is_cron || kind == Some(&Kind::JOB) || kind == Some(&Kind::POD);
     match detail.event {
         Event::Started if is_restart(detail) => ("restarted", Tone::Busy),
-        Event::Ready if is_job => ("completed", Tone::Good),
-        Event::Stopped if is_job => ("failed", Tone::Bad),
+        Event::Started if is_cron => ("scheduled", Tone::Busy),
+        Event::Ready if detail.reason == Some(Reason::COMPLETED) => ("completed", Tone::Good),
+        // Only a rollout that was seen to start has a duration. A version that was up can fail too.
+        Event::Stopped if has_runs || detail.duration_seconds.is_none() => ("failed", Tone::Bad),
         Event::Seen => ("first seen", Tone::Plain),
         Event::Started => ("started", Tone::Busy),
-        Event::RolledBack => ("rolled back", Tone::Warning),
+        Event::RolledBack => ("rolled back to", Tone::Warning),
         Event::Ready => ("ready", Tone::Good),
         Event::Stopped => ("stopped", Tone::Bad),
         Event::Paused => ("paused", Tone::Warning),

@@ -111,7 +111,13 @@ pub(crate) fn markdown(history: &History, subject: &str, (from, to): (Option<Tim
             let after = after.map(|row| {
                 let version =
                     row.transition.detail.version.as_ref().filter(|_| row.transition.detail.scaling.is_none());
-                let event = version.map_or(row.event.0.to_owned(), |it| format!("{} {}:", it.name(), row.event.0));
+                let event = match version.map(VersionInfo::name) {
+                    Some(name) if row.transition.detail.event == Event::RolledBack => {
+                        format!("{} {name}:", row.event.0)
+                    }
+                    Some(name) => format!("{name} {}:", row.event.0),
+                    None => row.event.0.to_owned(),
+                };
                 let change = format!("{event} {}", row.detail);
                 format!(
                     "{} ({} earlier)",

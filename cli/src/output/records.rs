@@ -100,7 +100,7 @@ impl Layout {
             let wanted = status.versions.first().map(|version| version.containers.values());
             row.extend([
                 Cell::new(&record.workload_kind.0),
-                Cell::new(status.serving),
+                Cell::or_dash(status.job_executions.is_none().then_some(status.serving)),
                 Cell::new(restarts),
                 Cell::or_dash(status.strategy.as_ref().map(|strategy| &strategy.name)),
                 Cell::or_dash(wanted.map(|all| Vec::from_iter(all.map(|it| it.image.as_str())).join(","))),
@@ -108,7 +108,9 @@ impl Layout {
                 Cell::new(&status.reason.0),
             ]);
         }
-        row.push(Cell::new(&status.message));
+        row.push(Cell::new(
+            status.why_stale().map_or(status.message.clone(), |why| format!("{}: {why}", status.message)),
+        ));
         row
     }
 

@@ -243,9 +243,13 @@ impl Writer<'_> {
 
     fn rollout(&self, it: &RolloutSummary) -> Line {
         let under_way = it.states.iter().filter(|(state, _)| ["deploying", "paused"].contains(&state.as_str()));
-        let states = Vec::from_iter(under_way.map(|(state, number)| match number {
-            1 if it.states.len() == 1 => format!("{} in {}", state.as_str(), it.location),
-            _ => format!("{} in {}", state.as_str(), count(*number, "location")),
+        let states = Vec::from_iter(under_way.map(|(state, number)| {
+            let word =
+                if it.from_zero && state.as_str() == "deploying" { "starting from zero" } else { state.as_str() };
+            match number {
+                1 if it.states.len() == 1 => format!("{word} in {}", it.location),
+                _ => format!("{word} in {}", count(*number, "location")),
+            }
         }));
         let message = if it.message.is_empty() { String::new() } else { format!("; {}", it.message) };
         let text = format!(

@@ -89,9 +89,13 @@ impl Writer {
         Some((format!("Deleted in {names}, {last}{age} ago"), Tone::Warning))
     }
 
-    fn worked(&self, LastWorked { version, locations, still_serving, until }: &LastWorked) -> Line {
+    fn worked(&self, LastWorked { version, locations, still_serving, until, of_runs }: &LastWorked) -> Line {
         let from =
             Some(provenance(version)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
+        if *of_runs {
+            let ago = until.map(|time| format!(", {} ago", short_age(self.now.since(time)))).unwrap_or_default();
+            return (format!("Last good run: {}{from} in {}{ago}", version.name(), self.names(locations)), Tone::Plain);
+        }
         let until = until.map(|until| format!(", until {} ago", short_age(self.now.since(until)))).unwrap_or_default();
         let serving = match still_serving.len() {
             0 => String::new(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::{Gap, ScopeProof};
-use adsum_model::{Kind, Scope, Text, WorkloadKey, millis};
+use adsum_model::{Kind, Scope, Text, WorkloadKey, all_obstacles, millis};
 
 use crate::clock::ProofTime;
 use crate::cluster::NO_ANSWER;
@@ -311,10 +311,15 @@ impl WatchHealth {
     }
 
     fn obstacle(&self, own: &Resource, namespace: Option<&Text>) -> Option<&Text> {
-        own.needs().find_map(|resource| match self.state_of(resource, namespace)? {
+        self.obstacles(own, namespace).into_iter().next()
+    }
+
+    fn obstacles(&self, own: &Resource, namespace: Option<&Text>) -> Vec<&Text> {
+        let lost = own.needs().filter_map(|resource| match self.state_of(resource, namespace)? {
             WatchState::Lost(why) => Some(why),
             _ => None,
-        })
+        });
+        lost.collect()
     }
 
     /// The last moment at which a resource was known to be current. A list is proof by itself. After it, both the watch
@@ -333,6 +338,7 @@ impl WatchHealth {
     /// what that would cover.
     pub(crate) fn proof_set(&self, interval: Duration) -> ProofSet {
         let mut proof_set = ProofSet::default();
+        let mut told_of_scopes = BTreeSet::new();
         for (target, state) in &self.states {
             let own = &target.resource;
             let namespace = target.namespace.as_ref();
@@ -350,14 +356,16 @@ impl WatchHealth {
                 .min()
                 .flatten();
             let proven = oldest.filter(|_| self.visibility_of(own, namespace) == Visibility::Full);
-            let obstacle = self.obstacle(own, namespace).or(self.probe_obstacle.as_ref()).cloned();
+            let mut obstacles = self.obstacles(own, namespace);
+            obstacles.extend(self.probe_obstacle.as_ref().filter(|_| obstacles.is_empty()));
+            let obstacle = all_obstacles(obstacles.iter().map(|it| it.as_str())).map(Text::from);
+            told_of_scopes.extend(obstacles);
             proof_set.scopes.push((Scope { kind, namespace: namespace.cloned() }, proven, obstacle));
         }
         let mut told = BTreeSet::new();
         for (target, state) in self.states.iter().filter(|(target, _)| !target.resource.essential) {
             let (WatchState::Lost(why) | WatchState::Unavailable(why)) = state else { continue };
-            let is_new = proof_set.scopes.iter().all(|(_, _, obstacle)| obstacle.as_ref() != Some(why));
-            if is_new && told.insert((&target.namespace, why)) {
+            if !told_of_scopes.contains(why) && told.insert((&target.namespace, why)) {
                 proof_set.gaps.push(Gap { namespace: target.namespace.clone(), message: why.clone() });
             }
         }

@@ -87,6 +87,15 @@ async fn a_withdrawn_resource_ages_only_the_kinds_that_need_it_and_changes_no_re
 }
 
 #[tokio::test(start_paused = true)]
+async fn every_forbidden_resource_that_a_kind_needs_is_named() {
+    let mut harness = settled().await;
+    harness.cluster.set(&[("deployments", Fault::Status(403)), ("replicasets", Fault::Status(403))]);
+    harness.run(90).await;
+    let why = "cannot see deployments, replicasets: forbidden; grant the collector list and watch";
+    assert_eq!(harness.proof("Deployment"), (None, why));
+}
+
+#[tokio::test(start_paused = true)]
 async fn forbidden_pods_read_as_unknown_and_not_as_zero_replicas() {
     let mut harness = Harness::new("pause");
     harness.cluster.set(&[("pods", Fault::Status(403))]);

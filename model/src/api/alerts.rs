@@ -159,6 +159,8 @@ pub struct Alert {
     pub recovering: bool,
     /// All of its locations are silenced until then.
     pub silenced_until: Option<Timestamp>,
+    /// The silence that ends then.
+    pub silence: Option<SilenceSummary>,
     /// Where the console shows it.
     pub url: String,
 }
@@ -205,6 +207,8 @@ pub struct HeldAlert {
     pub due: Timestamp,
     /// Its location is silenced until then.
     pub silenced_until: Option<Timestamp>,
+    /// The silence that ends then.
+    pub silence: Option<SilenceSummary>,
 }
 
 /// Where alerts are sent.
@@ -288,6 +292,17 @@ pub struct Silence {
     /// The name of the token that made it, or else its id.
     pub by: String,
     /// Why.
+    pub comment: String,
+}
+
+/// A silence, beside something that it covers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SilenceSummary {
+    /// When it ends.
+    pub until: Timestamp,
+    /// The name of the token that made it, or else its id.
+    pub by: String,
+    /// Why. It is empty for a token with limits.
     pub comment: String,
 }
 

@@ -158,6 +158,11 @@ pub struct TransitionDetail {
     pub change: Option<TemplateChange>,
     /// Only for `scaled`.
     pub scaling: Option<Scaling>,
+    /// For `started`: the workload did not exist in this location before.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub created: bool,
+    /// For `wentSilent`: when the location last proved its data current.
+    pub last_proof: Option<Timestamp>,
     /// For `silenced`: when the silence is to end.
     pub until: Option<Timestamp>,
     /// For `silenced`: its comment. A token with limits is not shown it.
@@ -180,6 +185,11 @@ impl TransitionDetail {
     pub fn of_location(event: TransitionEvent, message: &str) -> Self {
         Self { event, message: message.into(), ..Self::default() }
     }
+
+    /// Whether nothing was known of the workload in this location before.
+    pub fn is_first(&self) -> bool {
+        self.created || self.event == TransitionEvent::Seen
+    }
 }
 
 /// One entry of the history.
@@ -187,7 +197,7 @@ impl TransitionDetail {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Transition {
-    /// When the aggregator learnt of it.
+    /// When the aggregator learnt of it. For `wentSilent`, when the last proof grew too old, even if that was noticed later.
     pub time: Timestamp,
     /// Where.
     pub location: LocationName,

@@ -375,4 +375,6 @@ pub struct WorkloadLocation {
     pub record: Option<Box<Record>>,
     /// Only while `unknown` for want of a proof: when it was last proved current.
     pub confirmed_at: Option<Timestamp>,
+    /// Likewise: why there is no newer proof.
+    pub obstacle: Option<String>,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
-use super::Unseen;
+use super::{SilenceSummary, Unseen};
 use crate::freshness::Freshness;
 use crate::labels::Labels;
 use crate::names::{Kind, LocationName};
@@ -59,12 +59,16 @@ pub struct Location {
     pub freshness: Freshness,
     /// Some kinds or namespaces are live and others are not.
     pub partial: bool,
+    /// Only if `partial`: the oldest proof of what is not live, or for what has none, when it was first watched.
+    pub partial_since: Option<Timestamp>,
     /// When it last proved any of its data current.
     pub confirmed_at: Option<Timestamp>,
     /// How long ago that was, by the aggregator's clock.
     pub age_seconds: Option<u64>,
     /// What is wrong; empty if nothing is.
     pub message: String,
+    /// Of its silences, the last to end.
+    pub silence: Option<SilenceSummary>,
     /// Two collectors have claimed it for a while.
     pub conflict: bool,
     /// Its data is a recording.

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use super::{Stage, StateOrMissing};
 use crate::names::LocationName;
 use crate::reason::Reason;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 
 /// All records that fit a filter and a search, summed up.
@@ -120,8 +121,11 @@ pub struct RolloutSummary {
     pub location: LocationName,
     /// What that location says.
     pub message: String,
-    /// When it became the wanted version there.
+    /// When it became the wanted version there, or last stopped being ready or at rest.
     pub since: Timestamp,
+    /// No version is being replaced: wherever it is under way, it starts from zero replicas.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from_zero: bool,
 }
 
 /// What many workloads can fail on.

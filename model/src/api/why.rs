@@ -10,6 +10,7 @@ use super::{ChangeGroup, StageGroup, StateOrMissing, Unseen, VersionInfo};
 use crate::names::LocationName;
 use crate::reason::Reason;
 use crate::separation::TraitCounts;
+use crate::serde_support::is_default;
 use crate::time::Timestamp;
 use crate::verdict::State;
 
@@ -112,8 +113,12 @@ pub struct LastWorked {
     pub locations: Vec<LocationName>,
     /// Those of them where it still has a ready replica.
     pub still_serving: Vec<LocationName>,
-    /// When it was last the wanted version and up in any of them; absent if that was not seen.
+    /// When it was last the wanted version and up in any of them, or with `ofRuns` when its last good run ended; absent
+    /// if that was not seen.
     pub until: Option<Timestamp>,
+    /// The workload runs to completion, so to have worked is to have had a run that succeeded, and it serves nowhere.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub of_runs: bool,
 }
 
 /// What separates the failures from the rest.

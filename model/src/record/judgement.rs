@@ -17,12 +17,11 @@ pub struct Judgement {
 }
 
 fn serves_nothing(observation: &Observation, state: State, memo: &Memo) -> bool {
-    let broken = observation.exposure.as_ref().is_some_and(|exposure| memo.is_unreachable(exposure));
     if observation.desired.is_none() && (observation.operator.is_some() || observation.pods_only) {
         return state == State::Down;
     }
     let is_meant_to = observation.batch.is_none() && !matches!(state, State::Idle | State::Suspended);
-    is_meant_to && (broken || !observation.versions().any(|version| observation.is_served_by(version)))
+    is_meant_to && !observation.versions().any(|version| memo.is_served_by(observation, version))
 }
 
 impl Judgement {

@@ -128,6 +128,12 @@ impl Record {
 }
 
 impl Status {
+    /// Why a stale record is not being proven, which its fixed message cannot say.
+    pub fn why_stale(&self) -> Option<&str> {
+        let fresh = self.conditions.iter().find(|it| it.subject == FRESH && self.reason == Reason::STALE)?;
+        Some(fresh.message.as_str()).filter(|why| !why.is_empty())
+    }
+
     fn unknown(reason: Reason, message: &str) -> Self {
         let internal = Internal { sync_failed: true };
         Self { reason, message: message.into(), freshness: Freshness::Live, internal, ..Self::default() }

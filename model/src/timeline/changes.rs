@@ -54,7 +54,8 @@ impl RolloutTimeline {
         (kept != KeptChanges::default()).then(|| kept.into())
     }
 
-    fn has_worked(&self) -> bool {
+    /// Whether the wanted version has been up for a good while, and then stopped being so.
+    pub fn has_worked(&self) -> bool {
         self.last_working.as_ref().is_some_and(|it| it.until > self.version_since)
     }
 }

@@ -65,6 +65,9 @@ pub struct RolloutTimeline {
     /// The state that the history last told of, where the record may have left it without a transition.
     #[serde(skip_serializing_if = "is_default")]
     logged: State,
+    /// The settled state that this version has left, if it has had one. It is then not being rolled out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub left: State,
     /// Newest first.
     #[serde(skip_serializing_if = "is_default")]
     earlier: Box<[Digest]>,
@@ -126,6 +129,11 @@ impl RolloutTimeline {
         if self.found_steady { self.version_since } else { self.steady_since }
     }
 
+    /// Whether its version was at rest with no replicas, and has not been ready since.
+    pub fn starts_from_zero(&self) -> bool {
+        matches!(self.left, State::Idle | State::Suspended)
+    }
+
     /// Whether it was seen with another version.
     pub fn has_earlier_version(&self) -> bool {
         !self.earlier.is_empty()
@@ -163,6 +171,7 @@ impl RolloutTimeline {
                 .splice(..0, ScalingLog::update(&mut timeline.scaling, (&before.observation, after), is_due, now));
         }
         for transition in &mut transitions {
+            transition.created = before.is_none() && transition.event == TransitionEvent::Started;
             transition.version = Some(timeline.version_info(&after.observation));
             transition.change =
                 timeline.change(&after.observation).filter(|_| transition.event.opens_a_version()).cloned();
@@ -268,6 +277,7 @@ impl Update<'_> {
         let outcome = event_of(after.verdict.state).map(|outcome| after.transition(outcome, None));
         let mut timeline = RolloutTimeline { version_since: now, steady_since: now, trouble_since: now, ..old };
         timeline.found_steady = false;
+        timeline.left = State::Unknown;
         // A new custom resource has no status yet.
         let is_unknown = after.verdict.state == State::Unknown;
         timeline.logged = if is_unknown { State::Deploying } else { State::Unknown };
@@ -294,6 +304,9 @@ impl Update<'_> {
         timeline.logged = if is == State::Unknown { was } else { State::Unknown };
         if was == is || is == State::Unknown {
             return (timeline, Vec::new());
+        }
+        if was.is_settled() || is.is_settled() {
+            timeline.left = if is.is_settled() { State::Unknown } else { was };
         }
         if was.is_trouble() != is.is_trouble() {
             timeline.trouble_since = now;

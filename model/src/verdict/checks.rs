@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::conditions::{ConditionResult, ConditionStatus, NOT_SEEN, result};
 use super::exposure::{ExposureProblem, Impact};
 use super::kept_check::KeptCheck;
-use crate::observation::{CheckOutcome, CheckSubject, Exposure, HostCheck};
+use crate::observation::{CheckOutcome, CheckSubject, HostCheck, Observation};
+use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
 use crate::time::Timestamp;
@@ -23,6 +24,9 @@ pub(super) struct ChecksMemo {
     /// The hosts that have answered a request, for any version.
     #[serde(default, skip_serializing_if = "is_default")]
     answered: BTreeSet<Text>,
+    /// The versions, by name, through which no request got its status. The next version's check does not undo that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) failed_versions: BTreeSet<Text>,
     /// The status of each of [`CHECKED_STEPS`], and since when.
     steps: [Option<(ConditionStatus, Timestamp)>; CHECKED_STEPS.len()],
 }
@@ -63,7 +67,8 @@ impl<'a> Earlier<'a> {
 }
 
 impl ChecksMemo {
-    pub(super) fn of(exposure: &Exposure, earlier: Earlier<'_>, now: Timestamp) -> Option<Self> {
+    pub(super) fn of(observation: &Observation, earlier: Earlier<'_>, now: Timestamp) -> Option<Self> {
+        let exposure = observation.exposure.as_deref()?;
         exposure.checks.first()?;
         let has_answered = |check: &HostCheck| earlier.memo.is_some_and(|memo| memo.answered.contains(&check.host));
         let keep = |check: &HostCheck| {
@@ -81,8 +86,10 @@ impl ChecksMemo {
         let mut memo = Self {
             kept: exposure.checks.iter().map(keep).collect(),
             answered: answered.map(|check| check.host.clone()).collect(),
+            failed_versions: BTreeSet::new(),
             steps: Default::default(),
         };
+        memo.failed_versions = memo.versions_that_fail(observation, exposure.hosts, earlier.memo);
         memo.steps = std::array::from_fn(|index| {
             let (subject, _, reason) = CHECKED_STEPS[index];
             let (status, ..) = memo.condition(subject, reason)?;
@@ -90,6 +97,18 @@ impl ChecksMemo {
             Some(unchanged.unwrap_or((status, now)))
         });
         Some(memo)
+    }
+
+    fn versions_that_fail(&self, observation: &Observation, hosts: u32, earlier: Option<&Self>) -> BTreeSet<Text> {
+        let requests = self.kept.iter().map(|it| &it.check).filter(|it| it.subject == CheckSubject::Request);
+        let outcomes = Vec::from_iter(requests.map(|it| it.outcome).filter(|it| *it != CheckOutcome::Skipped));
+        if outcomes.is_empty() || outcomes.contains(&CheckOutcome::Passed) {
+            return BTreeSet::new();
+        }
+        let has_failed = |name: &&Text| earlier.is_some_and(|it| it.failed_versions.contains(*name));
+        let fails = self.obstacles(hosts).any(|it| it.impact == Impact::Stops && it.reason == Reason::NOT_ANSWERING);
+        let previous = observation.previous.iter().map(|it| &it.name).filter(has_failed);
+        previous.chain(fails.then_some(&observation.wanted.name)).cloned().collect()
     }
 
     /// The problem of each host that has one. While another host works, none does more than degrade the workload.

@@ -34,7 +34,7 @@ pub use self::run_history::KeptRun;
 use self::run_history::RunHistory;
 pub use self::state::{State, Verdict};
 use crate::digest::Digest;
-use crate::observation::{Dns, Exposure, Health, Observation, Problem};
+use crate::observation::{Dns, Exposure, Health, Observation, Problem, Version};
 use crate::reason::Reason;
 use crate::serde_support::is_default;
 use crate::text::Text;
@@ -115,6 +115,18 @@ impl Memo {
         exposure::obstacles(exposure, self).any(|it| it.impact >= Impact::Stops)
     }
 
+    /// Whether a version failed its request's check while it was the wanted one.
+    pub fn has_failed_its_check(&self, version: &Version) -> bool {
+        self.checks.as_ref().is_some_and(|checks| checks.failed_versions.contains(&version.name))
+    }
+
+    /// Whether a version has replicas for requests, and nothing is known to keep requests from being served by them.
+    pub fn is_served_by(&self, observation: &Observation, version: &Version) -> bool {
+        observation.is_served_by(version)
+            && !self.has_failed_its_check(version)
+            && !observation.exposure.as_ref().is_some_and(|exposure| self.is_unreachable(exposure))
+    }
+
     /// Its runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = &KeptRun> {
         self.history.iter().flat_map(|history| &history.runs)
@@ -146,7 +158,7 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         was_reached,
         is_known: same_workload.is_some(),
     };
-    let checks = exposure.and_then(|exposure| ChecksMemo::of(exposure, earlier, now));
+    let checks = ChecksMemo::of(observation, earlier, now);
     let earlier_runs = same_workload.and_then(|memo| memo.history.as_deref());
     let history = observation.batch.as_ref().map(|batch| Box::new(RunHistory::of(observation, batch, earlier_runs)));
     let restored = dropped_cause::of(observation, same_version.and_then(|memo| memo.dropped_cause.as_deref()));
@@ -224,7 +236,7 @@ fn of_replicas(observation: &Observation, memo: &Memo, obstacle: Option<&Exposur
             (state, reason) = (decided, obstacle.reason.clone());
             wording::of_exposure(observation, obstacle, problem.as_deref())
         }
-        None => wording::message(observation, state, &reason, problem.as_deref(), obstacle),
+        None => wording::message(observation, memo, state, &reason, problem.as_deref(), obstacle),
     };
     if state == State::Paused
         && let Some(fault) = fault_of_previous(observation)

@@ -1,5 +1,6 @@
 //! A verdict's message: the cause first, then what still serves.
 
+use super::Memo;
 use super::exposure::{ExposureProblem, Impact};
 use super::state::State;
 use crate::observation::{Observation, Problem, Version};
@@ -8,6 +9,7 @@ use crate::text::{Text, count};
 
 pub(super) fn message(
     observation: &Observation,
+    memo: &Memo,
     state: State,
     reason: &Reason,
     problem: Option<&Problem>,
@@ -26,12 +28,12 @@ pub(super) fn message(
         }
         State::Paused => {
             let hold = observation.hold.as_ref().map(|hold| hold.message.to_string());
-            [hold, cause.or_else(|| previous_problem(observation)), serving(observation)]
+            [hold, cause.or_else(|| previous_problem(observation)), serving(observation, memo)]
         }
-        State::Failed => [cause, serving(observation), None],
+        State::Failed => [cause, serving(observation, memo), None],
         State::Deploying => match observation.pending.as_ref().filter(|_| observation.controller.observed) {
-            Some(pending) => [cause, Some(pending.message.to_string()), serving(observation)],
-            None => [cause.or_else(|| waiting_for(reason)), serving(observation), None],
+            Some(pending) => [cause, Some(pending.message.to_string()), serving(observation, memo)],
+            None => [cause.or_else(|| waiting_for(reason)), serving(observation, memo), None],
         },
     };
     // A wait for an address or for DNS is no news while the replicas are not up.
@@ -99,12 +101,16 @@ fn shortfall(observation: &Observation) -> Option<String> {
 }
 
 /// Counted from pods: a previous version is never assumed to serve.
-fn serving(observation: &Observation) -> Option<String> {
-    let serves = |it: &&Version| observation.is_served_by(it);
+fn serving(observation: &Observation, memo: &Memo) -> Option<String> {
+    let serves = |it: &&Version| memo.is_served_by(observation, it);
+    let fails_its_check = |it: &Version| it.serves() && memo.has_failed_its_check(it);
     // The word "previous" tells it from the wanted version, where its label would not.
     let shares_label = || observation.previous.iter().filter(serves).any(|it| it.label == observation.wanted.label);
     let still_up: Vec<Text> = observation.previous.iter().filter(serves).map(|it| observation.name_of(it)).collect();
     match &still_up[..] {
+        [] if observation.previous.iter().any(fails_its_check) => {
+            Some("the previous version is still up, but failed its check".to_owned())
+        }
         [] if observation.wanted.ready > 0 => shortfall(observation),
         [] if observation.desired.is_none() && !observation.per_node => None,
         [] => Some("nothing is serving".to_owned()),

@@ -37,6 +37,7 @@ mod status;
 mod store;
 mod stream;
 mod versions;
+mod wording;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};

@@ -105,7 +105,7 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
             " started: env DB_URL changed",
             "| scaled |",
             "| alert fired |",
-            "| rolled back |",
+            "| rolled back to |",
             line,
         ],
     );

@@ -9,6 +9,7 @@ import { Kind, Link, WorkloadName } from "../parts/link";
 import { MoreLink } from "../parts/more";
 import { stageState, stageWord } from "../parts/stage";
 import { known, StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { locationFiltersOf, releaseRoute, type Route } from "../route";
 import { showMatrix } from "./matrix";
 
@@ -50,7 +51,7 @@ export function WorkloadProblem({ route, problem }: { route: Route; problem: Api
                 Not serving{it.notServing < it.locationCount && ` in ${number(it.notServing)}`}.{" "}
               </strong>
             )}
-            {it.message}
+            {withCode(it.message)}
           </span>
         </Link>
       ))}
@@ -82,7 +83,7 @@ export function LocationProblem({ route, problem }: { route: Route; problem: Api
           <span class="workload-name">{someOf(locations, locationCount)}</span>
           {confirmedAt && <Ago of={confirmedAt} />}
         </span>
-        <span class="message-text">{message}</span>
+        <span class="message-text">{withCode(message)}</span>
       </Link>
     </article>
   );
@@ -133,7 +134,7 @@ export function DeliveryProblem({ route, problem }: { route: Route; problem: Api
           <WorkloadName workload={release} />
           <span class="faint">{fewOrCount(locations, locationCount)}</span>
         </span>
-        <span class="message-text">{message}</span>
+        <span class="message-text">{withCode(message)}</span>
       </Link>
     </article>
   );

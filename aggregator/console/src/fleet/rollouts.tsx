@@ -7,6 +7,7 @@ import { Panel } from "../parts/controls";
 import { Kind, Link, WorkloadName } from "../parts/link";
 import { MoreLink } from "../parts/more";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { locationFiltersOf, type Route } from "../route";
 import { showMatrix } from "./matrix";
 
@@ -15,7 +16,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
   const isPast = useIsPast();
   return (
     <Panel title={isPast ? "Rollouts under way then" : "Rollouts under way"} count={rolloutCount} class="rollouts">
-      {rollouts.map(({ workload, version, states, ready, desired, location, message, since }) => (
+      {rollouts.map(({ workload, version, states, ready, desired, location, message, since, fromZero }) => (
         <Link key={`${workload} ${version}`} class="item" to={{ ...locationFiltersOf(route), workload, at: location }}>
           <span class="line">
             <StateIcon state={states.paused ? "paused" : "deploying"} />
@@ -27,7 +28,8 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
           <StateBar counts={states} />
           <span class="line faint">
             <span class="clip">
-              {count(total(states), "location")}: {inWords(states)}
+              {count(fromZero ? (states.deploying ?? 0) + (states.paused ?? 0) : total(states), "location")}:{" "}
+              {fromZero ? "starting from zero" : inWords(states)}
             </span>
             {desired > 0 && (
               <span class="end" title="Ready replicas of this version, where it is under way">
@@ -37,7 +39,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
           </span>
           {message && (states.paused || nameParts(workload).kind !== "deployment") && (
             <span class="message-text">
-              {location}: {message}
+              {location}: {withCode(message)}
             </span>
           )}
         </Link>

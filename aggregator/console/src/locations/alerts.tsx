@@ -9,6 +9,7 @@ import { ClearSearch } from "../parts/clear";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateLabel } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { type Route, routeOf } from "../route";
 
 const KINDS: Partial<Record<string, [State, string]>> = {
@@ -21,6 +22,9 @@ const KINDS: Partial<Record<string, [State, string]>> = {
   failed: ["failed", "Failed"],
   certificate: ["degraded", "Certificate"],
 };
+
+export const silenceInWords = ({ by, until, comment }: Api["SilenceSummary"]): string =>
+  `by ${by} until ${moment(until)}${comment && `: ${comment}`}`;
 
 export function Alerts({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element | null {
   const { alerts, alertCount, alertPaging, alertsLeftOut } = page;
@@ -42,7 +46,7 @@ export function Alerts({ route, page }: { route: Route; page: Api["RosterPage"] 
 }
 
 function Alert({ route, alert }: { route: Route; alert: Api["Alert"] }): JSX.Element {
-  const { kind, message, firedAt, flapping, silencedUntil, url } = alert;
+  const { kind, message, firedAt, flapping, silence, url } = alert;
   const [state, word] = KINDS[kind] ?? ["unknown", "Alert"];
   const own = routeOf(url.slice(url.indexOf("?")));
   const to = { ...own, env: route.env, selector: route.selector, location: own.location ?? route.location };
@@ -51,14 +55,12 @@ function Alert({ route, alert }: { route: Route; alert: Api["Alert"] }): JSX.Ele
       <span>
         <StateLabel state={state} word={word} />
       </span>
-      <span class="message">{message}</span>
+      <span class="message">
+        {withCode(message)}
+        {silence && <span class="message-text">silenced {silenceInWords(silence)}</span>}
+      </span>
       <span class="faint when">
         {flapping && <span class="tag">flapping</span>}
-        {silencedUntil && (
-          <span class="tag" title={`Until ${moment(silencedUntil)}`}>
-            silenced
-          </span>
-        )}
         fired <Age of={firedAt} suffix=" ago" />
       </span>
     </Link>

@@ -7,13 +7,14 @@ import { Clear } from "../parts/clear";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
 import { type State, StateCounts, StateLabel } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { locationFiltersOf, narrowed, type Route } from "../route";
-import { Alerts } from "./alerts";
+import { Alerts, silenceInWords } from "./alerts";
 
 const LINKS = { connected: "Connected", disconnected: "Disconnected", never: "Never connected" };
 
 export function Locations({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element {
-  const { items, paging, silenced } = page;
+  const { items, paging } = page;
   return (
     <>
       <Alerts route={route} page={page} />
@@ -32,7 +33,7 @@ export function Locations({ route, page }: { route: Route; page: Api["RosterPage
               </tr>
             </thead>
             {items.map((location) => (
-              <Location key={location.name} route={route} location={location} silencedUntil={silenced[location.name]} />
+              <Location key={location.name} route={route} location={location} />
             ))}
           </table>
         )}
@@ -48,20 +49,13 @@ function withLabel(route: Route, label: string): Route {
   return narrowed(route, { selector: before && !before.startsWith("{") ? `${before},${label}` : label });
 }
 
-interface LocationProps {
-  route: Route;
-  location: Api["Location"];
-  silencedUntil?: string;
-}
-
-function Location({ route, location, silencedUntil }: LocationProps): JSX.Element {
+function Location({ route, location }: { route: Route; location: Api["Location"] }): JSX.Element {
   const { name, environments, labels, freshness, partial, confirmedAt, link, workloads, allows = [] } = location;
-  const { kubernetesVersion, collectorVersion } = location;
+  const { kubernetesVersion, collectorVersion, partialSince } = location;
   const isLive = freshness === "live";
   const word = useLostAt() ? `Was ${freshness}` : sentence(freshness);
   const unknown = (workloads.states.unknown ?? 0) + workloads.expired;
   const notes = notesOn(location);
-  if (silencedUntil) notes.push(["paused", "Silenced", `no alert fires for it until ${moment(silencedUntil)}`]);
   return (
     <tbody class={isLive ? "" : "not-live"} aria-label={name}>
       <tr>
@@ -77,9 +71,10 @@ function Location({ route, location, silencedUntil }: LocationProps): JSX.Elemen
         <td>
           <StateLabel
             state={isLive ? "ready" : "unknown"}
-            word={partial ? "Partly seen" : confirmedAt ? word : "None"}
+            word={partial ? "Partly seen for" : confirmedAt ? word : "None"}
           />{" "}
           {confirmedAt && !partial && <Age of={confirmedAt} suffix=" old" />}
+          {partialSince && <Age of={partialSince} />}
         </td>
         <td>
           {LINKS[link]} {allows.length > 0 && <span class="faint">· allows {allows.join(", ")}</span>}
@@ -106,7 +101,7 @@ function Location({ route, location, silencedUntil }: LocationProps): JSX.Elemen
           <td colSpan={6}>
             {notes.map(([state, word, text]) => (
               <p key={text}>
-                <StateLabel state={state} word={word} /> {text}
+                <StateLabel state={state} word={word} /> {withCode(text)}
               </p>
             ))}
           </td>
@@ -118,7 +113,7 @@ function Location({ route, location, silencedUntil }: LocationProps): JSX.Elemen
 
 /** What is wrong with a location, and what its collector cannot see. */
 function notesOn(location: Api["Location"]): [State, string, string][] {
-  const { message, conflict, freshness, link, gaps, workloads, clusterReplacedAt } = location;
+  const { message, conflict, freshness, link, gaps, workloads, clusterReplacedAt, silence } = location;
   const notes: [State, string, string][] = [];
   if (conflict) notes.push(["failed", "Conflict", message]);
   else if (freshness !== "live") notes.push(["unknown", link === "connected" ? "Blind" : "Not seen", message]);
@@ -127,5 +122,6 @@ function notesOn(location: Api["Location"]): [State, string, string][] {
     notes.push(["unknown", "Expired", `${number(workloads.expired)} of its records have left the lists`]);
   if (clusterReplacedAt)
     notes.push(["idle", "Replaced", `another cluster took its name on ${moment(clusterReplacedAt)}`]);
-  return [...notes, ...gaps.map((gap): [State, string, string] => ["unknown", "Cannot see", gap])];
+  if (silence) notes.push(["paused", "Silenced", silenceInWords(silence)]);
+  return [...notes, ...gaps.map((gap): [State, string, string] => ["unknown", "Less detail", gap])];
 }

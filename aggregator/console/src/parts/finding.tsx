@@ -2,8 +2,11 @@ import type { ComponentChildren, JSX } from "preact";
 
 import type { Api } from "../api";
 import { sentence } from "../format";
-import { Names } from "./more";
+import { FirstFew, Names } from "./more";
 import { StateIcon } from "./state";
+import { withCode } from "./with-code";
+
+const MAX_MESSAGES = 3;
 
 interface Props {
   state: string;
@@ -32,9 +35,11 @@ export function NotSeen({ unseen }: { unseen: Api["Unseen"][] }): JSX.Element | 
   if (unseen.length === 0) return null;
   return (
     <Finding state="unknown" title="Not seen" where={unseen.map((it) => it.location)}>
-      <p>
-        <Names of={[...new Set(unseen.map((it) => it.message))]} />
-      </p>
+      <FirstFew most={MAX_MESSAGES} noun="message">
+        {[...new Set(unseen.map((it) => it.message))].map((message) => (
+          <p key={message}>{withCode(message)}</p>
+        ))}
+      </FirstFew>
     </Finding>
   );
 }

@@ -8,6 +8,7 @@ import { FactList } from "../parts/facts";
 import { Kind, Link, WorkloadName } from "../parts/link";
 import { oldIfUnseen, StageLabel, stageState } from "../parts/stage";
 import { StateLabel, stateWord } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { locationFiltersOf, type Route } from "../route";
 import { toolName } from "./labels";
 
@@ -29,7 +30,7 @@ export function Detail({ route, tool, located }: Props): JSX.Element {
           <StageLabel stage={stage} />
           <span class="mono end revision">{revision}</span>
         </p>
-        {message && <p>{sentence(message)}</p>}
+        {message && <p>{withCode(sentence(message))}</p>}
         {stageState(stage) === "unknown" && <p class="faint">What is below may no longer hold.</p>}
       </div>
       <div class={oldIfUnseen(stage)}>
@@ -71,7 +72,7 @@ function Member({ route, location, member }: MemberProps): JSX.Element {
       <span class="ready-count" title="Ready replicas of this version">
         {desired > 0 && `${number(ready)}/${number(desired)}`}
       </span>
-      <span class="message-text">{message}</span>
+      <span class="message-text">{withCode(message)}</span>
     </Link>
   );
 }

@@ -6,6 +6,7 @@ import type { Api } from "../api";
 import { Link, WorkloadName } from "../parts/link";
 import { oldIfUnseen, StageCounts, stageWord } from "../parts/stage";
 import { StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { releaseRoute, type Route } from "../route";
 import { Revisions, toolName } from "./labels";
 
@@ -36,7 +37,7 @@ function Urgent({ located: { location, stage, message, worst } }: { located: Api
           </span>
         )}
       </span>
-      <span class="message-text">{message}</span>
+      <span class="message-text">{withCode(message)}</span>
     </span>
   );
 }

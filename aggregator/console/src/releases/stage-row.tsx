@@ -7,6 +7,7 @@ import { Age } from "../parts/age";
 import { LocationLink } from "../parts/link";
 import { StageLabel, stageState } from "../parts/stage";
 import { type State, StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import type { Route } from "../route";
 
 const LOOKS = new Map<Api["StepStatus"], [State, string]>([
@@ -36,7 +37,7 @@ export function StageRow({ route, located, focused }: Props): JSX.Element {
         {revision}
       </span>
       <span class="message-text">
-        {message}
+        {withCode(message)}
         {confirmedAt && (
           <>
             ; last seen <Age of={confirmedAt} suffix=" ago" />

@@ -7,6 +7,7 @@ import { joined, sentence } from "../format";
 import { Choice } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { KEPT_LINES, Log } from "./log";
 import type { Progress, Request } from "./session";
 import { Shell } from "./shell";
@@ -116,7 +117,7 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
       )}
       <p class="outcome" role="status">
         {failed && <StateIcon state="failed" />}
-        {message && sentence(message)}
+        {message && withCode(sentence(message))}
       </p>
     </section>
   );

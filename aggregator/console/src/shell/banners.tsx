@@ -6,6 +6,7 @@ import { count, sentence, someOf } from "../format";
 import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { PastBanner, PresentBanner } from "../past/banners";
 import { pastOf, type Route } from "../route";
 import type { Live } from "../stream/connection";
@@ -14,7 +15,7 @@ export function Warning({ text, children }: { text: string; children?: Component
   return (
     <p class="banner warning" role="alert">
       <StateIcon state="degraded" />
-      {sentence(text)}
+      {withCode(sentence(text))}
       {children}
     </p>
   );

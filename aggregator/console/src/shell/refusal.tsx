@@ -5,6 +5,7 @@ import type { JSX } from "preact";
 import { sentence } from "../format";
 import { Clear } from "../parts/clear";
 import { Link } from "../parts/link";
+import { withCode } from "../parts/with-code";
 import { hasFilters, pastOf, type Route } from "../route";
 
 export function Refusal({ route, message }: { route: Route; message: string }): JSX.Element {
@@ -13,7 +14,7 @@ export function Refusal({ route, message }: { route: Route; message: string }): 
   const hasAWayOut = hasFilters(route) || [time, compares, route.q].some(Boolean);
   return (
     <p class="blank" role="alert">
-      {sentence(message)}. {time && <Link to={{ ...route, time: undefined }}>Back to now</Link>}
+      {withCode(`${sentence(message)}.`)} {time && <Link to={{ ...route, time: undefined }}>Back to now</Link>}
       {compares && <Link to={{ ...route, between: undefined }}>Stop comparing</Link>}
       <Clear route={route} />
       {!hasAWayOut && <Link to={{}}>See the fleet</Link>}

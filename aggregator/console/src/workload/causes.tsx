@@ -10,6 +10,7 @@ import { Icon } from "../parts/icon";
 import { FirstFew, Names } from "../parts/more";
 import { stageState, stageWord } from "../parts/stage";
 import { present, StateBar, StateLabel, stateWord } from "../parts/state";
+import { withCode } from "../parts/with-code";
 
 const MAX_DETAILS = 2;
 const MAX_HOLD_UPS = 4;
@@ -21,7 +22,6 @@ const inWords = (reason: string): string =>
 export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPage"] }): JSX.Element | null {
   const { states, notServing, lastWorked, missing, unseen, deleted, delivery = [], shared = [], changes = [] } = why;
   const causes = why.causes.filter((it) => !["idle", "suspended", "deploying"].includes(it.state));
-  const hasRuns = found.places.some((it) => it.record?.status.jobExecutions);
   if (present(states).length + unseen.length === 0 && deleted?.length === 0) return null;
   return (
     <section class="panel causes" aria-label="Summary">
@@ -46,7 +46,7 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
                     <Names of={it.locations} />:{" "}
                   </span>
                 )}
-                {it.message}
+                {withCode(it.message)}
               </p>
             ))}
           </FirstFew>
@@ -83,7 +83,7 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
             title={`Its release is held up (${stageWord(stage)})`}
             where={locations}
           >
-            <p>{message}</p>
+            <p>{withCode(message)}</p>
           </Finding>
         ))}
       </FirstFew>
@@ -104,22 +104,24 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
         lastWorked
           .filter((it) => it.version)
           .slice(0, MAX_DETAILS)
-          .map(({ version = "", displayName, commit, locations, stillServing }) => (
-            <Finding
-              key={(displayName ?? version) + (commit ?? "")}
-              state="idle"
-              title={`${displayName ?? version} last worked`}
-              where={locations}
-            >
-              <p>
-                {!hasRuns &&
-                  (stillServing.length > 0
-                    ? `It still serves in ${count(stillServing.length, "location")}.`
-                    : "It serves nowhere now.")}
-                {commit && ` Commit ${commit}.`}
-              </p>
-            </Finding>
-          ))}
+          .map((it) => <LastWorked key={[it.displayName ?? it.version, it.commit].join()} worked={it} />)}
     </section>
+  );
+}
+
+function LastWorked({ worked }: { worked: Api["LastWorked"] }): JSX.Element {
+  const { version = "", displayName, commit, locations, stillServing, until, ofRuns } = worked;
+  const title = `${displayName ?? version} ${ofRuns ? "had the last good run" : "last worked"}`;
+  const serves =
+    stillServing.length > 0
+      ? `It still serves in ${count(stillServing.length, "location")}.`
+      : "It serves nowhere now.";
+  return (
+    <Finding state="idle" title={title} where={locations}>
+      <p>
+        {ofRuns ? until && <Age of={until} suffix=" ago." /> : serves}
+        {commit && ` Commit ${commit}.`}
+      </p>
+    </Finding>
   );
 }

@@ -8,6 +8,7 @@ import { FactList } from "../parts/facts";
 import { Icon } from "../parts/icon";
 import { Endpoint, Link } from "../parts/link";
 import { known } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { locationFiltersOf, releaseRoute, type Route } from "../route";
 import type { Target } from "../session/drawer";
 import { Certificates } from "./certificates";
@@ -62,7 +63,7 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
     jobExecutions ?? (parts.length > 0 || versions.some((it) => Object.keys(it.containers).length > 0));
   const hasEnded = jobExecutions && versions.every((it) => it.replicas.length === 0);
   return (
-    <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`}>
+    <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`} tabIndex={0}>
       <header>
         <h2>{location}</h2>
         {mayHavePods && actions(undefined, hasEnded ? "logs" : undefined)}
@@ -72,14 +73,14 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
           <LocationState located={located} />
           <Serving located={located} serves={serves} />
         </p>
-        {cause && <p>{sentence(cause)}</p>}
+        {cause && <p>{withCode(sentence(cause))}</p>}
         {status?.schedule && jobExecutions?.every((run) => !run.completionTime) && (
           <p>No finished run has been seen yet.</p>
         )}
         {status?.lastKnown && (
           <p class="faint">
-            Last known as {[status.lastKnown.state, status.lastKnown.message].filter(Boolean).join(": ")}. All below is
-            as it was then.
+            Last known as {withCode([status.lastKnown.state, status.lastKnown.message].filter(Boolean).join(": "))}. All
+            below is as it was then.
           </p>
         )}
       </div>

@@ -6,6 +6,7 @@ import type { Api } from "../api";
 import { Age } from "../parts/age";
 import { stageState } from "../parts/stage";
 import { type State, StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 
 const TITLES = new Map([
   ["Fetched", "Source fetched"],
@@ -61,7 +62,7 @@ export function Evidence({ status }: { status: Api["Status"] }): JSX.Element {
                 <span>{titles.get(step.type) ?? step.type}</span> <span class="faint">{word}</span>{" "}
                 {state !== "idle" && <Age of={step.lastTransitionTime} />}
               </span>
-              {step.message && state !== "idle" && <span class="message-text">{step.message}</span>}
+              {step.message && state !== "idle" && <span class="message-text">{withCode(step.message)}</span>}
             </li>
           );
         })}

@@ -6,11 +6,12 @@ import type { Api } from "../api";
 import { duration, isLong, moment, someOf } from "../format";
 import { Age } from "../parts/age";
 import { type State, StateIcon, stateWord } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { fieldName, isRestart } from "./template-change";
 
 const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
   seen: "first seen",
-  rolledBack: "rolled back",
+  rolledBack: "rolled back to",
   stopped: "failed",
   cause: "new cause",
   wentSilent: "location went silent",
@@ -37,12 +38,14 @@ const restarts = ({ event, change }: Api["Transition"]): boolean =>
 
 /** A transition does not say whether it is of a rollout, so without a record the words are those that fit anything. */
 function eventWords(transition: Api["Transition"], status?: Api["Status"]): string {
-  const { event, reason, release } = transition;
+  const { event, reason, release, workloadKind, durationSeconds } = transition;
   if (restarts(transition)) return "Restarted";
   if (event === "scaled") return event;
   const rolls = status && release?.version && !status.jobExecutions && !status.podsOnly;
-  if (rolls && (event === "started" || event === "stopped")) return `rollout ${event}`;
-  if (status?.schedule && event === "started") return "scheduled";
+  // Only a rollout that was seen to start has a duration. A version that was up can fail too.
+  const stopsRollout = event === "stopped" && typeof durationSeconds === "number";
+  if (rolls && (event === "started" || stopsRollout)) return `rollout ${event}`;
+  if (workloadKind === "CronJob" && event === "started") return "scheduled";
   return EVENTS[event] ?? stateWord(event, reason);
 }
 
@@ -78,17 +81,17 @@ interface Props {
 export function HistoryEntry({ transition, status, withKind }: Props): JSX.Element {
   const { time, location, event, state, release, durationSeconds } = transition;
   const took = typeof durationSeconds === "number" ? ` after ${duration(durationSeconds * 1000)}` : "";
+  const version = release && <span class="mono">{release.displayName ?? release.version} </span>;
+  const words = `${eventWords(transition, status)}${took} `;
+  const rest = ["", ...[withKind && transition.workloadKind, ...details(transition)].filter(Boolean)].join(" · ");
   return (
     <li class={isLong(location) ? "long-name" : undefined}>
       <Age of={time} suffix=" ago" />
       <StateIcon state={state ?? ICONS[event] ?? "idle"} />
       <span class="event-location">{location}</span>
       <span>
-        {release && <span class="mono">{release.displayName ?? release.version} </span>}
-        {eventWords(transition, status) + took}{" "}
-        <span class="faint">
-          {["", ...[withKind && transition.workloadKind, ...details(transition)].filter(Boolean)].join(" · ")}
-        </span>
+        {event === "rolledBack" ? [words, version] : [version, words]}
+        <span class="faint">{withCode(rest)}</span>
       </span>
     </li>
   );

@@ -7,6 +7,7 @@ import { number, sentence } from "../format";
 import { Age } from "../parts/age";
 import { LocationLink } from "../parts/link";
 import { known, StateLabel, stateWord } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import type { Route } from "../route";
 import { RunMarks } from "./runs";
 import { isBlank } from "./version";
@@ -18,12 +19,13 @@ const MAX_SEGMENTS = 24;
 export const isCurrent = ({ state, record }: Api["WorkloadLocation"]): boolean =>
   state !== "unknown" && record?.status.freshness === "live";
 
-export function causeOf({ state, record, confirmedAt }: Api["WorkloadLocation"]): string {
-  if (record) return record.status.message;
+export function causeOf({ state, record, confirmedAt, obstacle }: Api["WorkloadLocation"]): string {
+  const why = obstacle ? `: ${obstacle}` : "";
+  if (record) return record.status.message + (record.status.reason === "Stale" ? why : "");
   if (state === "missing") return "the fleet file expects it here, and it was not reported";
   return confirmedAt
-    ? "its location has been silent for so long that the record has left the lists"
-    : "its collector has not proved its data current";
+    ? `its location has been silent for so long that the record has left the lists${why}`
+    : (obstacle ?? "its collector has not proved its data current");
 }
 
 export function LocationState({ located: { state, record } }: Pick<Props, "located">): JSX.Element {
@@ -81,7 +83,7 @@ export function LocationRow({ route, located, serves, focused }: Props): JSX.Ele
       <Serving located={located} serves={serves} />
       {cause && (
         <span class="message-text">
-          {cause}
+          {withCode(cause)}
           {lastKnown && state === "unknown" && `; last known as ${lastKnown.state}`}
         </span>
       )}

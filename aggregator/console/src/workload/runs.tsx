@@ -6,6 +6,7 @@ import type { Api } from "../api";
 import { count, duration, joined } from "../format";
 import { Age } from "../parts/age";
 import { type State, StateIcon, StateLabel } from "../parts/state";
+import { withCode } from "../parts/with-code";
 
 type Run = Api["JobExecution"];
 
@@ -45,11 +46,12 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
       <ul class="rows">
         {runs.map((run) => {
           const { name, status, startTime, completionTime, manual, failedAttempts, message, replica } = run;
+          const attempts = count(failedAttempts, "failed attempt");
           const facts = [
             versionOf(run),
             completionTime && `took ${duration(Date.parse(completionTime) - Date.parse(startTime))}`,
             manual && "started by hand",
-            failedAttempts > 0 && count(failedAttempts, "failed attempt"),
+            failedAttempts > 0 && !message.startsWith(attempts) && attempts,
           ];
           return (
             <li key={name}>
@@ -61,7 +63,7 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
                 <Age of={startTime} suffix=" ago" />
                 {replica && actions(replica)}
               </span>
-              <span class="message-text">{[joined(facts), message].filter(Boolean).join(": ")}</span>
+              <span class="message-text">{withCode(joined([...facts, message]))}</span>
             </li>
           );
         })}

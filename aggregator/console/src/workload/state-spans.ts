@@ -24,7 +24,12 @@ export function stateSpans(
   const isOwn = (it: Transition): boolean =>
     it.location === located.location && (!kind || (it.workloadKind ?? kind) === kind);
   const own = newestFirst.filter(isOwn).reverse();
-  return unseenSpans(located, own, now, lostAt).reduce(overlay, reportedSpans(own, now));
+  const oldest = own.find((it) => it.workload);
+  const first = oldest && (oldest.created || oldest.event === "seen") ? Date.parse(oldest.time) : -Infinity;
+  return unseenSpans(located, own, now, lostAt)
+    .filter((it) => it.to > first)
+    .map((it) => ({ ...it, from: Math.max(it.from, first) }))
+    .reduce(overlay, reportedSpans(own, now));
 }
 
 function reportedSpans(transitions: Transition[], now: number): StateSpan[] {
@@ -46,7 +51,7 @@ function reportedSpans(transitions: Transition[], now: number): StateSpan[] {
   return found;
 }
 
-/** Each span starts at the last proof. `wentSilent` is dated when it was noticed, which after a downtime is far later. */
+/** Each span starts at the last proof, which is some time before `wentSilent`. */
 function unseenSpans(
   located: Api["WorkloadLocation"],
   transitions: Transition[],

@@ -28,6 +28,7 @@ pub(super) fn page(
             state,
             record: located.and_then(|it| records::render(selected, &it)).map(Box::new),
             confirmed_at: entry.and_then(|it| it.missing_proof(proof)?.confirmed_at),
+            obstacle: entry.and_then(|it| it.missing_proof(proof)).map(|it| it.obstacle.to_owned()),
         }
     };
     let (paging, range) = page_range(statuses.len(), PAGE, page);

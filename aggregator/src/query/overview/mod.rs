@@ -146,10 +146,11 @@ impl OverviewBuilder {
         summaries.sort_by_key(Location::urgency);
         for it in summaries {
             if let Some(OutdatedRecords { count, obstacle, confirmed_at }) = self.outdated.get(&it.name) {
-                add(&it.name, if it.message.is_empty() { obstacle } else { &it.message }, true, *count, *confirmed_at);
+                let message = if it.message.is_empty() { obstacle } else { &it.message };
+                add(&it.name, message, true, *count, confirmed_at.or(it.partial_since));
             } else if !it.message.is_empty() {
                 // A location that is partly seen has the time of proof of its live part, which says nothing of the rest.
-                add(&it.name, &it.message, it.freshness != Freshness::Live, 0, it.confirmed_at.filter(|_| !it.partial));
+                add(&it.name, &it.message, it.freshness != Freshness::Live, 0, it.partial_since.or(it.confirmed_at));
             }
         }
         selection

@@ -22,7 +22,7 @@ pub(super) struct Rollouts {
 impl Rollouts {
     pub(super) fn add<'a>(&mut self, key: &WorkloadKey, rolling: impl Iterator<Item = &'a LocatedWorkload<'a>>) {
         let rolling = Vec::from_iter(rolling);
-        let Some(since) = rolling.iter().filter_map(|it| Some(it.entry?.timeline.version_since)).min() else { return };
+        let Some(since) = rolling.iter().filter_map(|it| Some(it.entry?.under_way_since())).min() else { return };
         let names = VersionNames::among(rolling.iter().filter_map(|it| it.observation));
         self.count += HashSet::<Text>::from_iter(rolling.iter().filter_map(|it| wanted_version(it, &names))).len();
         self.workloads.push((since, key.clone()));
@@ -60,7 +60,7 @@ fn rollout(
     under_way: &[&LocatedWorkload<'_>],
     all: &[&LocatedWorkload<'_>],
 ) -> Option<RolloutSummary> {
-    let started = under_way.iter().filter_map(|it| Some((it.entry?.timeline.version_since, it)));
+    let started = under_way.iter().filter_map(|it| Some((it.entry?.under_way_since(), it)));
     let (since, oldest) = started.min_by_key(|(since, _)| *since)?;
     let observations = || under_way.iter().filter_map(|it| it.observation);
     let version = wanted_version(oldest, names)?;
@@ -75,5 +75,6 @@ fn rollout(
         location: oldest.location.clone(),
         message: message(oldest),
         since,
+        from_zero: under_way.iter().filter_map(|it| it.entry).all(|it| it.timeline.starts_from_zero()),
     })
 }

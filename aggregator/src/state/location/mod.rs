@@ -25,7 +25,7 @@ pub(crate) const CONTESTED: &str = "two collectors claim this location";
 pub(crate) const NOT_CONNECTED: &str = "its collector is not connected";
 pub(crate) const AGGREGATOR_STOPPED: &str = "the aggregator stopped";
 /// How a link's end begins, if it will end so again until someone acts.
-pub(crate) const OVER_A_LIMIT: &str = "its collector is refused: ";
+pub(crate) const REFUSED: &str = "its collector is refused: ";
 pub(crate) const STILL_READING: &str = "its collector is still reading the cluster";
 
 /// A location. This is a stored format: a new field needs a default.
@@ -327,7 +327,7 @@ impl Location {
 
     /// Why no link holds it.
     fn why_disconnected(&self) -> &str {
-        self.disconnect_reason.as_deref().filter(|why| why.starts_with(OVER_A_LIMIT)).unwrap_or(NOT_CONNECTED)
+        self.disconnect_reason.as_deref().filter(|why| why.starts_with(REFUSED)).unwrap_or(NOT_CONNECTED)
     }
 
     fn obstacle<'a>(&'a self, coverage: &'a Coverage) -> &'a str {

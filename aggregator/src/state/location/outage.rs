@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use adsum_model::api::LinkState;
-use adsum_model::{Freshness, Text, Timestamp};
+use adsum_model::{Freshness, Text, Timestamp, all_obstacles};
 
 use super::{Coverage, FreshnessPolicy, Location, NOT_CONNECTED};
 
@@ -87,7 +87,9 @@ impl Location {
         }
         // A scope of all namespaces comes first, since every reader is shown its cause.
         affected.sort_by_key(|it| (it.scope.namespace.is_some(), it.obstacle.is_none(), it.proven_or_first_seen()));
-        let obstacle = affected.first().and_then(|it| it.obstacle.clone());
+        // The cause names no other namespace than the first, which decides who may read it.
+        let named = affected.iter().filter(|it| it.scope.namespace == affected[0].scope.namespace);
+        let obstacle = all_obstacles(named.filter_map(|it| it.obstacle.as_deref())).map(Text::from);
         // A partly blind collector stays blind, and does not turn silent, in the moment between two links.
         let is_partly_blind = (1..scopes).contains(&unproven) && obstacle.is_some();
         let link = match &self.collector {

@@ -1,16 +1,18 @@
 //! A location as the API shows it, within the namespaces that the caller may see.
 
+use std::borrow::Cow;
+
 use adsum_model::api::{self, LinkState, Unseen, WorkloadCounts};
-use adsum_model::{Freshness, Timestamp};
+use adsum_model::{Freshness, Timestamp, all_obstacles};
 
 use super::{Coverage, FreshnessPolicy, Location};
 
 struct LocationHealth<'a> {
     freshness: Freshness,
     confirmed: Option<Timestamp>,
-    partial: bool,
+    partial_since: Option<Timestamp>,
     /// Why some of its data is not live, or soon will not be.
-    trouble: Option<&'a str>,
+    trouble: Option<Cow<'a, str>>,
 }
 
 impl Location {
@@ -18,21 +20,22 @@ impl Location {
         let visible = || self.watched_in(&sees);
         let freshness = |coverage: &Coverage| coverage.freshness(policy.at(now));
         let best = visible().map(freshness).min();
-        let lagging = visible().find(|coverage| freshness(coverage) != Freshness::Live);
-        let trouble = match (&self.collector, lagging.or_else(|| visible().find(|it| it.obstacle.is_some()))) {
-            (None, _) => Some(Unseen::NEVER_CONNECTED),
-            _ if self.holder.is_none() => Some(self.why_disconnected()),
-            (_, Some(coverage)) => Some(self.obstacle(coverage)),
-            _ if best.is_some() => None,
-            _ if self.coverage.is_empty() => Some("waiting for its collector's first report"),
-            _ => Some("its collector does not watch these namespaces"),
+        let lagging = || visible().filter(|coverage| freshness(coverage) != Freshness::Live);
+        let troubled = lagging().chain(visible().filter(|it| it.obstacle.is_some()));
+        let trouble = match &self.collector {
+            None => Some(Unseen::NEVER_CONNECTED.into()),
+            _ if self.holder.is_none() => Some(self.why_disconnected().into()),
+            _ if best.is_some() => all_obstacles(troubled.map(|it| self.obstacle(it))).map(Cow::Owned),
+            _ if self.coverage.is_empty() => Some("waiting for its collector's first report".into()),
+            _ => Some("its collector does not watch these namespaces".into()),
         };
-        let partial = best == Some(Freshness::Live) && lagging.is_some();
+        let partial_since =
+            lagging().map(Coverage::proven_or_first_seen).min().filter(|_| best == Some(Freshness::Live));
         LocationHealth {
-            freshness: best.filter(|_| !partial).unwrap_or(Freshness::Silent),
+            freshness: best.filter(|_| partial_since.is_none()).unwrap_or(Freshness::Silent),
             confirmed: visible().filter_map(|coverage| coverage.confirmed).max(),
-            partial,
-            trouble: policy.at(now).own_obstacle().or(trouble),
+            partial_since,
+            trouble: policy.at(now).own_obstacle().map(Cow::Borrowed).or(trouble),
         }
     }
 
@@ -45,7 +48,7 @@ impl Location {
     ) -> Option<Unseen> {
         let health = self.health(sees, policy, now);
         let message = health.trouble.filter(|_| health.freshness != Freshness::Live)?;
-        Some(Unseen { location: self.name.clone(), message: message.to_owned() })
+        Some(Unseen { location: self.name.clone(), message: message.into_owned() })
     }
 
     pub(crate) fn never_connected(&self) -> bool {
@@ -64,12 +67,12 @@ impl Location {
         policy: &FreshnessPolicy,
         now: Timestamp,
     ) -> api::Location {
-        let LocationHealth { freshness, confirmed, partial, trouble } = self.health(&sees, policy, now);
+        let LocationHealth { freshness, confirmed, partial_since, trouble } = self.health(&sees, policy, now);
         // Two collectors overlap briefly in every upgrade.
         let conflict = self.contested_since().is_some_and(|since| now.since(since) >= policy.thresholds.silent_after());
         let lingering = self.coverage.iter().any(|coverage| coverage.incarnation != self.incarnation);
         let notes = [
-            trouble,
+            trouble.as_deref(),
             conflict.then_some("two collectors claim this location; give each cluster its own"),
             lingering.then_some("cluster replaced"),
         ];
@@ -85,10 +88,12 @@ impl Location {
                 Some(_) => LinkState::Disconnected,
             },
             freshness,
-            partial,
+            partial: partial_since.is_some(),
+            partial_since,
             confirmed_at: confirmed,
             age_seconds: confirmed.map(|confirmed| now.since(confirmed).as_secs()),
             message: notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+            silence: None,
             conflict,
             sample: self.collector.as_ref().is_some_and(|collector| collector.sample),
             collector_version: self.collector.as_ref().map(|collector| collector.version.to_string()),

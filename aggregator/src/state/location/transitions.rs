@@ -20,15 +20,16 @@ impl Location {
             steps.push(step(TransitionEvent::Replaced, "another cluster now has this name"));
         }
         let changed = before.best_freshness().zip(self.best_freshness()).filter(|(was, is)| was.0 != is.0);
-        let Some(((was, last_proof), (is, _))) = changed else { return steps };
+        let Some(((was, proof_before), (is, last_proof))) = changed else { return steps };
         if was == Freshness::Live {
             let own = self.coverage.iter().rfind(|it| it.confirmed.is_some()).map(|it| self.obstacle(it));
-            steps.push(step(TransitionEvent::WentSilent, why.or(own).unwrap_or_default()));
+            let went_silent = step(TransitionEvent::WentSilent, why.or(own).unwrap_or_default());
+            steps.push(TransitionDetail { last_proof: Some(last_proof), ..went_silent });
         }
         if is == Freshness::Expired {
             steps.push(step(TransitionEvent::Expired, ""));
         } else if is == Freshness::Live {
-            let duration_seconds = Some(now.since(last_proof).as_secs());
+            let duration_seconds = Some(now.since(proof_before).as_secs());
             steps.push(TransitionDetail { duration_seconds, ..step(TransitionEvent::CameBack, "") });
         }
         steps

@@ -1,5 +1,6 @@
 //! Alerts, as a webhook's receiver and the API see them.
 
+mod causes;
 mod certificates;
 mod delivery;
 mod environments;

@@ -55,7 +55,7 @@ async fn alerts_stand_above_the_locations_and_lead_to_what_they_are_about() {
     browser.await_text(".alert", "shop/web has failed in us-1: image <b>v2</b> does not exist");
     browser.await_text("[aria-label=eu-1] .notes", "Blind the API server does not answer");
     browser.await_text("[aria-label=eu-2] .notes", "Conflict two collectors claim this location");
-    browser.await_text("[aria-label=store-114] .notes", "Silenced no alert fires for it until");
+    browser.await_text("[aria-label=store-114] .notes", "Silenced by");
     browser.await_text(".banner", "not reaching slack-1: it answered 404");
     browser.audit("alerts");
 

@@ -204,7 +204,7 @@ impl<'a> Fleet<'a> {
     async fn prove(&mut self) {
         for (name, collector) in &mut self.collectors {
             let proofs = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::CRON_JOB].map(|kind| proof(kind, None)).into();
-            let gap = Gap { namespace: None, message: "events: its collector may not list them".into() };
+            let gap = Gap { namespace: None, message: "cannot see events: forbidden".into() };
             let gaps = Vec::from_iter((*name == "test-2").then_some(gap));
             let heartbeat = Heartbeat { beat: collector.beat, since_beat_ms: u64::MAX, proofs, gaps };
             collector.send(FromCollector::Heartbeat(heartbeat)).await;

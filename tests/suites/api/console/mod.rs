@@ -13,6 +13,7 @@ mod releases;
 mod sso;
 mod typos;
 mod views;
+mod wording;
 
 use std::time::Duration;
 
@@ -66,7 +67,8 @@ async fn a_location_that_goes_stale_loses_its_green_and_shows_its_age_in_every_v
     assert_eq!(browser.texts(":is(.cell, .blank) .is-ready").len(), 0);
 
     browser.click(".cell");
-    browser.await_text(".location-row", "Unknown v1 3/3 Seen 52m ago Status details are stale; last known as ready");
+    let why = "Status details are stale: its collector is not connected; last known as ready";
+    browser.await_text(".location-row", &format!("Unknown v1 3/3 Seen 52m ago {why}"));
     assert_eq!(browser.texts(":is(.location-row, .steps, .causes, .verdict) .is-ready").len(), 0);
     browser.await_texts(".state-span", &["not seen"]);
 

@@ -52,7 +52,7 @@ async fn every_view_tells_its_story_in_both_themes_and_on_a_phone() {
     browser.audit("cron");
 
     browser.click("nav >> text=Locations");
-    browser.await_text("tbody:has-text('test-2')", "Cannot see events: its collector may not list them");
+    browser.await_text("tbody:has-text('test-2')", "Less detail cannot see events: forbidden");
     assert_mentions(&browser.texts("tbody")[0], &["store-114", "Silent", "Disconnected", "v1.34.0", "region=us"]);
     browser.audit("locations");
 
