@@ -172,6 +172,9 @@ pub struct Logs {
     pub follow: bool,
     /// Whether to read the last run that ended. If absent, that is so after a crash, unless following.
     pub previous: Option<bool>,
+    /// If `previous` is absent, read the run that crashed even when following.
+    #[serde(skip_serializing_if = "is_default")]
+    pub prefer_crashed: bool,
     /// Only this many last lines.
     pub tail: Option<u32>,
     /// Only this last stretch of time.
@@ -223,6 +226,14 @@ pub struct ChosenReplica {
     /// The container.
     #[schema(value_type = String)]
     pub container: Text,
+    /// All the pod's containers, but for its init containers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub containers: Vec<Text>,
+    /// Its init containers. For a command, only one that is running.
+    #[serde(rename = "initContainers", skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
+    pub init_containers: Vec<Text>,
     /// What people call the pod's version.
     #[schema(value_type = String)]
     pub version: Text,
@@ -237,6 +248,9 @@ pub struct ChosenReplica {
     /// The log is that of a run which has ended.
     #[serde(skip_serializing_if = "is_default")]
     pub previous: bool,
+    /// The container is running again after a run that ended, so it has two logs.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restarted: bool,
 }
 
 impl SessionRequest {

@@ -63,7 +63,9 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
             },
             Cell::new(format!("{} ago", short_age(now.since(run.start_time)))),
             Cell::or_dash(end.map(|end| short_age(end.since(run.start_time)))),
-            Cell::or_dash(run.replica.as_ref()),
+            Cell::or_dash(
+                run.replica.as_ref().map(|it| if run.replica_gone { format!("{it} (gone)") } else { it.clone() }),
+            ),
             Cell::or_dash(run.reason.as_ref().map(|reason| &reason.0)),
             Cell::new(&run.message),
         ]

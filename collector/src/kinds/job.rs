@@ -92,6 +92,7 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, owned: &OwnedJob<'_>, usual_l
         stands_alone: false,
         unstarted: pods.iter().all(|(meta, pod)| meta.deleted || pod.finished || !pod.has_run()),
         replica: replica.map(|(meta, _)| meta.name.clone()),
+        replica_gone: replica.is_some_and(|(meta, _)| gone || pods.iter().all(|(present, _)| present.uid != meta.uid)),
         containers: count_containers(ctx, Some(&job.template), None, replica.into_iter().map(|(_, pod)| pod)),
         ending: ending(status, end.and_then(|end| end.failure.as_ref())).map(Box::new),
         cause: suspended.or_else(refused).or(worst_pod.map(|(.., finding)| finding.into_problem(ctx))).map(Box::new),

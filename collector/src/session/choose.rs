@@ -73,6 +73,9 @@ impl Sessions<'_> {
             pods.extend(kinds.resolve(&snapshot, part).iter().flat_map(|(ctx, versions)| workload_pods(ctx, versions)));
         }
         let whose = format!("{}/{} in {}", workload.namespace, workload.name, settings.location);
+        if pods.is_empty() && versions.batch.is_some() {
+            return Err(no_replica(format!("no run of {whose} has a pod, and Kubernetes keeps no log without one")));
+        }
         let mut replicas = filter_by_choice(pods, choice, &whose)?;
 
         // Each sort is stable, and the wanted version, or the newest run, is first already.
@@ -85,9 +88,7 @@ impl Sessions<'_> {
         let mut obstacle = None;
         for replica in &replicas {
             match container(&ctx, replica, choice, action) {
-                Ok(container) => {
-                    return Ok(chosen(replica, container, obstacle.filter(|_| matches!(action, Action::Logs(_)))));
-                }
+                Ok(container) => return Ok(chosen(replica, container, action, obstacle)),
                 Err(why) => obstacle = obstacle.or(Some(why)),
             }
         }
@@ -169,7 +170,15 @@ fn container<'a>(
     })
 }
 
-fn chosen(replica: &WorkloadPod<'_>, container: &PodContainer, passed_over: Option<String>) -> ChosenPod {
+fn chosen(
+    replica: &WorkloadPod<'_>,
+    container: &PodContainer,
+    action: &Action,
+    passed_over: Option<String>,
+) -> ChosenPod {
+    let is_logs = matches!(action, Action::Logs(_));
+    let (init, others): (Vec<_>, Vec<_>) = replica.pod.containers.iter().partition(|it| it.is_init());
+    let name = |container: &PodContainer| container.spec.name.clone();
     let crashed = replica.problem.as_ref().is_some_and(|problem| {
         problem.container.as_ref() == Some(&container.spec.name)
             && ![Reason::NOT_READY, Reason::INITIALIZING].contains(&problem.reason)
@@ -177,11 +186,14 @@ fn chosen(replica: &WorkloadPod<'_>, container: &PodContainer, passed_over: Opti
     let target = ChosenReplica {
         replica: replica.meta.name.clone(),
         container: container.spec.name.clone(),
+        containers: others.into_iter().map(name).collect(),
+        init_containers: init.into_iter().filter(|it| is_logs || it.is_running()).map(name).collect(),
         version: replica.label.clone(),
         ready: replica.ready,
         problem: replica.problem.as_ref().map(|problem| problem.message.clone()),
-        note: passed_over.map(Text::from),
+        note: passed_over.filter(|_| is_logs).map(Text::from),
         previous: false,
+        restarted: false,
     };
     ChosenPod { target, owner: PodOwner::of(replica.meta), crashed }
 }

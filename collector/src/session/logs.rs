@@ -28,16 +28,20 @@ pub(super) async fn read(
     client: Client<'_>,
 ) -> Result<i32, Refusal> {
     let container = pod.containers.iter().find(|it| it.spec.name == api.target.container);
-    let restarted = container.is_some_and(|it| it.last_exit.is_some());
+    let restarted = container.is_some_and(|it| it.is_running() && it.last_exit.is_some());
+    let wants_previous = logs.previous.unwrap_or(crashed && (logs.prefer_crashed || !logs.follow));
     // To a kubelet, a run that has ended is the present one until it has planned the next.
     let (previous, mut body) = match container.map(|it| &it.state) {
         Some(ContainerState::Ended(_)) => (!pod.finished, of_ended_run(api, logs, false).await?),
-        Some(ContainerState::Running { .. }) if !(restarted && logs.previous.unwrap_or(crashed && !logs.follow)) => {
+        Some(ContainerState::Running { .. }) if !(restarted && wants_previous) => {
             (false, open(api, logs, logs.follow.then_some("follow")).await?)
         }
         _ => (true, of_ended_run(api, logs, true).await?),
     };
-    client.output.send_message(FromReplica::Started(ChosenReplica { previous, ..api.target.clone() })).await?;
+    client
+        .output
+        .send_message(FromReplica::Started(ChosenReplica { previous, restarted, ..api.target.clone() }))
+        .await?;
 
     let output = async {
         loop {

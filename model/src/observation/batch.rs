@@ -144,6 +144,9 @@ pub struct Run {
     pub unstarted: bool,
     /// Its most telling pod.
     pub replica: Option<Text>,
+    /// That pod has been deleted, and its log with it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replica_gone: bool,
     pub containers: Box<[Container]>,
     /// Why it ended as it did, where that was not by success.
     pub ending: Option<Box<Problem>>,

@@ -160,6 +160,9 @@ pub struct JobExecution {
     pub failed_attempts: u32,
     /// Its pod; of several, the one that shows the cause.
     pub replica: Option<String>,
+    /// That pod has been deleted, and its log with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replica_gone: bool,
     /// A stable code for what went wrong.
     pub reason: Option<Reason>,
     /// The same in words; empty if nothing did.

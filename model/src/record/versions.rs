@@ -38,6 +38,7 @@ pub(super) fn execution(kept: &KeptRun) -> JobExecution {
         manual: run.manual,
         failed_attempts: run.failed_attempts,
         replica: run.replica.as_ref().map(ToString::to_string),
+        replica_gone: run.replica_gone,
         reason: kept.reason(),
         message: kept.message(),
         containers: containers(&run.containers, run.cause.as_deref()),

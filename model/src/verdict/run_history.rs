@@ -104,6 +104,8 @@ fn merged(kept: &Run, seen: &Run) -> Run {
         run.replica = kept.replica.clone();
         run.containers = kept.containers.clone();
     }
+    // A pod that is only remembered is one that the collector no longer has.
+    run.replica_gone = seen.replica_gone || run.replica != seen.replica;
     if let (Some(present), Some(earlier)) = (&mut run.cause, &kept.cause)
         && run.replica == kept.replica
         && had_the_event(earlier, present)
@@ -115,7 +117,8 @@ fn merged(kept: &Run, seen: &Run) -> Run {
 }
 
 /// A run whose Job is gone. If it had not been seen to end, nobody knows how it did.
-fn job_deleted(run: Run) -> Run {
+fn job_deleted(mut run: Run) -> Run {
+    run.replica_gone = run.replica.is_some();
     if run.status.is_finished() { run } else { run.with_outcome_unknown() }
 }
 

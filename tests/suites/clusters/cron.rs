@@ -40,6 +40,7 @@ fn runs_outlive_their_jobs_and_restarts_of_both_sides() {
     }
     lab.server.user.run("wait shop/report --current --allow-idle");
     run(&lab, "first", &["first failed 1"]);
+    eventually(|| lab.server.user.run("runs shop/report -o wide"), |table| table.contains(" (gone) "));
     let failed = lab.await_verdict("report", "failed ContainerExited", "container app exited with code 7");
     let execution = &failed["jobExecutions"][0];
     assert!(execution["manual"] == true && execution["replica"].is_string() && execution["completionTime"].is_string());

@@ -1,6 +1,7 @@
 //! `adsum logs`.
 
 use std::io::IsTerminal;
+use std::mem::take;
 use std::time::Duration;
 
 use adsum_model::encoding::Utf8Stream;
@@ -59,7 +60,8 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let Arguments { follow, previous, current, tail, since, timestamps, quiet, target, container, connection } =
         arguments;
     let since_seconds = since.map(|since| u32::try_from(since.as_secs()).unwrap_or(u32::MAX));
-    let logs = Logs { follow, previous: (previous || current).then_some(previous), tail, since_seconds, timestamps };
+    let previous = (previous || current).then_some(previous);
+    let logs = Logs { follow, previous, prefer_crashed: false, tail, since_seconds, timestamps };
     let target = target.resolve(container, connection, IfSeveral::TakeTheWorst).await?;
     if !quiet && !target.passed_over.is_empty() {
         output::note(format!("Chose {}. For {}, pass --location.", target.location, first_few(&target.passed_over)));
@@ -67,7 +69,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let (chosen, _input, output) = target.open(Action::Logs(logs)).await?;
     if !quiet {
         chosen.note.iter().for_each(|note| output::note(format!("Passed over: {note}")));
-        let what = if chosen.previous { "Previous run of" } else { "Log of" };
+        let what = match (chosen.previous, chosen.restarted) {
+            (true, true) => "Previous run of",
+            (true, false) => "Last run of",
+            (false, _) => "Log of",
+        };
         let problem = chosen.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
         output::note(format!("{what} container {} of {}{problem}", chosen.container, target.describe(&chosen)));
     }
@@ -79,23 +85,38 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Anyone who can reach a program can often write to its log, so a terminal is not given that to obey.
+/// The ways in which a program goes back to write over its line, other than a carriage return.
+const RETURNS: [&str; 4] = ["\x08", "\x1b[G", "\x1b[0G", "\x1b[1G"];
+
+/// Anyone who can reach a program can often write to its log, so a terminal is not given that to obey. What would write
+/// over a line gets a line of its own.
 #[derive(Default)]
 struct LogFilter {
     text: Utf8Stream,
     escapes: StripBytes,
+    line_has_text: bool,
+    has_returned: bool,
 }
 
 impl LogFilter {
     fn printable_text(&mut self, data: &[u8]) -> Bytes {
         let mut shown = String::with_capacity(data.len());
-        for line in self.text.decode(data).split_inclusive('\n') {
+        let text = RETURNS.iter().fold(self.text.decode(data), |text, it| text.replace(it, "\r"));
+        for part in text.split_inclusive(['\r', '\n']) {
             let words =
-                Vec::from_iter(self.escapes.strip_next(line.trim_end_matches(['\r', '\n']).as_bytes())).concat();
-            shown += &Vec::from_iter(String::from_utf8_lossy(&words).split('\t').map(printable)).join("\t");
-            if line.ends_with('\n') {
+                Vec::from_iter(self.escapes.strip_next(part.trim_end_matches(['\r', '\n']).as_bytes())).concat();
+            if !words.is_empty() {
+                if take(&mut self.has_returned) && self.line_has_text {
+                    shown.push('\n');
+                }
+                self.line_has_text = true;
+                shown += &Vec::from_iter(String::from_utf8_lossy(&words).split('\t').map(printable)).join("\t");
+            }
+            self.has_returned |= part.ends_with('\r');
+            if part.ends_with('\n') {
                 // A sequence that is never closed must not hide the lines after it.
                 self.escapes = StripBytes::new();
+                self.line_has_text = false;
                 shown.push('\n');
             }
         }
@@ -107,11 +128,20 @@ impl LogFilter {
 mod tests {
     use super::*;
 
+    #[track_caller]
+    fn check(pieces: &[&[u8]], expected: &str) {
+        let mut filter = LogFilter::default();
+        let shown = Vec::from_iter(pieces.iter().map(|piece| filter.printable_text(piece))).concat();
+        assert_eq!(String::from_utf8(shown).unwrap(), expected);
+    }
+
     #[test]
     fn a_terminal_gets_a_logs_text_and_none_of_its_commands() {
-        let mut filter = LogFilter::default();
-        let pieces: [&[u8]; 3] = [b"\x1b[3", b"1mred\x1b[0m\t\xc3", b"\xa9\r\n\x1b]0;title\nnext\rover\xc2\x9b\n"];
-        let shown = pieces.map(|piece| filter.printable_text(piece)).concat();
-        assert_eq!(String::from_utf8(shown).unwrap(), "red\té\n\nnext\u{fffd}over\u{fffd}\n");
+        check(&[b"\x1b[3", b"1mred\x1b[0m\t\xc3", b"\xa9\r\n\x1b]0;title\nnext\xc2\x9b\n"], "red\té\n\nnext\u{fffd}\n");
+    }
+
+    #[test]
+    fn each_step_of_a_progress_line_gets_a_line() {
+        check(&[b"\r10%\r", b"\x1b[K20%\x08\x08\x0830%\x1b[2K\x1b[1G40%\r", b"\ndone\n"], "10%\n20%\n30%\n40%\ndone\n");
     }
 }
