@@ -207,6 +207,7 @@ impl From<SignInError> for ApiError {
         match error {
             SignInError::UnknownToken => Self::new(StatusCode::UNAUTHORIZED, "token_unknown", error.to_string()),
             SignInError::SpentLink => Self::new(StatusCode::UNAUTHORIZED, "link_spent", error.to_string()),
+            SignInError::MistypedLink => Self::new(StatusCode::UNAUTHORIZED, "link_mistyped", error.to_string()),
             SignInError::Revoked => Self::revoked(),
             SignInError::Collector => Self::forbidden(error.to_string()),
         }

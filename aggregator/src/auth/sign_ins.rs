@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::{Digest, Role, Timestamp};
+use adsum_model::{Digest, Role, Timestamp, hex};
 
 use super::Auth;
 use super::oidc::Oidc;
@@ -17,6 +17,7 @@ use crate::writer::{Isolation, Unavailable};
 const MAX_PER_TOKEN: usize = 1_000;
 /// Past it, the token gets no more until some expire.
 const MAX_TICKETS_PER_TOKEN: usize = 256;
+const SECRET_BYTES: usize = 32;
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct IssuedSignIn {
@@ -43,6 +44,18 @@ pub(crate) enum SignInError {
     Collector,
     #[error("the link has been used, or has expired; `adsum console` prints a new one")]
     SpentLink,
+    #[error("the link is cut short or mistyped; copy all of it, or get a new one from `adsum console`")]
+    MistypedLink,
+}
+
+/// A link's code ends in a check of the rest. Nothing is kept of a spent one, so only that tells it from a mistyped one.
+fn with_check(random: &str) -> String {
+    format!("{random}{}", hex(&secrets::hash(random)[..4]))
+}
+
+fn why_no_link(code: &str) -> SignInError {
+    let is_whole = code.get(..2 * SECRET_BYTES).is_some_and(|random| with_check(random) == code);
+    if is_whole { SignInError::SpentLink } else { SignInError::MistypedLink }
 }
 
 /// The token that a secret of this form stands in for, revoked or not. What is opened with it ends with the sign-in.
@@ -72,14 +85,15 @@ impl SignInCredential {
         match self {
             Self::Token(token) => admitted(view, token),
             Self::Code(code) => {
-                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or(SignInError::SpentLink)?)
+                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or_else(|| why_no_link(code))?)
             }
         }
     }
 }
 
 fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, IssuedSignIn) {
-    let secret = secrets::random_hex::<32>();
+    let random = secrets::random_hex::<SECRET_BYTES>();
+    let secret = if form == Form::Link { with_check(&random) } else { random };
     let new = SignIn::new(secrets::hash(&secret), token.hash, form, now);
     let expires = token.expires().map_or(new.expires, |own| own.min(new.expires));
     let new = SignIn { token_id: token.token.id.clone(), claims: token.claims.clone(), expires, ..new };
@@ -127,7 +141,7 @@ impl Auth {
             if tickets.filter(|it| now < it.expires).count() >= MAX_TICKETS_PER_TOKEN {
                 return (Vec::new(), None);
             }
-            let secret = secrets::random_hex::<32>();
+            let secret = secrets::random_hex::<SECRET_BYTES>();
             let ticket = SignIn::new(secrets::hash(&secret), token, Form::Ticket(purpose), now);
             (vec![Change::SignIn(ticket.into())], Some(secret))
         };

@@ -272,10 +272,7 @@ async fn a_forwarding_ticket_signs_nobody_in_and_neither_a_link_nor_a_cookie_is_
         assert_mentions(&text(&mut near).await, &["the ticket has expired"]);
     }
     let ticket = server.forwarding_ticket(&server.operator().await.0, &mut oslo).await["ticket"].take();
-    assert_mentions(
-        server.sign_in(json!({"code": ticket})).await.body["message"].as_str().unwrap(),
-        &["has been used"],
-    );
+    assert_mentions(server.sign_in(json!({"code": ticket})).await.body["message"].as_str().unwrap(), &["mistyped"]);
     assert_eq!(server.read_with(&format!("{name}={}", ticket.as_str().unwrap())).await, "401 token_missing");
 }
 

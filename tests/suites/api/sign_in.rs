@@ -115,6 +115,13 @@ async fn a_link_is_good_once_and_for_an_hour_and_gives_what_its_token_allows() {
     let first = server.code(&token).await;
     let second = server.code(&token).await;
 
+    let changed = format!("{}{}", if first.starts_with('0') { 1 } else { 0 }, &first[1..]);
+    for code in
+        [&first[..first.len() - 1], &first[..64], &format!("{first}."), &changed, &format!("a{}", "é".repeat(40)), ""]
+    {
+        assert_eq!(server.sign_in(json!({"code": code})).await.gist(), "401 link_mistyped", "{code}");
+    }
+
     server.pass(Duration::from_hours(1) - MILLISECOND);
     let twice = tokio::join!(server.sign_in(json!({"code": first})), server.sign_in(json!({"code": first})));
     let mut twice = <[Answer; 2]>::from(twice);
