@@ -9,3 +9,11 @@ import "./styles/index.css";
 applyTheme();
 returnToWantedView();
 render(<App connection={new Connection()} />, document.body);
+
+// A browser keeps a page that was left, to show it again at Back. By then its reader may have signed out.
+addEventListener("pagehide", ({ persisted }) => {
+  if (persisted) render(null, document.body);
+});
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) location.reload();
+});

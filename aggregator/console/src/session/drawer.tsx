@@ -1,13 +1,15 @@
 // A replica's log or terminal.
 
-import type { JSX, RefObject } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { JSX } from "preact";
+import { useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 
+import type { Api } from "../api";
 import { joined, sentence } from "../format";
 import { Choice } from "../parts/controls";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
 import { withCode } from "../parts/with-code";
+import { mayEndShell, setShellLive } from "./live-shell";
 import { KEPT_LINES, Log } from "./log";
 import type { Progress, Request } from "./session";
 import { Shell } from "./shell";
@@ -22,23 +24,17 @@ export interface Target {
   location: string;
   workload: string;
   replica?: string;
-  /** Its log is then that of the run that crashed, if one did. */
-  troubled: boolean;
+  /** Those that the record lists, which are offered until a replica has told its own. */
   containers: string[];
   /** It gets the focus back. */
   opener: HTMLElement;
 }
 
-interface Props {
-  target: Target;
-  /** Kept true while the session is open. */
-  isLive?: RefObject<boolean>;
-  onClose: () => void;
-}
-
-export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
-  const { action, location, workload, troubled } = target;
+export function Drawer({ target, onClose }: { target: Target; onClose: () => void }): JSX.Element {
+  const { action, location, workload } = target;
   const [progress, setProgress] = useState<Progress>({});
+  // It outlasts its session, so that the menus stay while the next one starts, and if that is refused.
+  const [lastPicked, setLastPicked] = useState<Api["ChosenReplica"]>();
   const [choice, setChoice] = useState<{ replica?: string; container?: string; previous?: boolean }>({
     replica: target.replica,
   });
@@ -47,78 +43,116 @@ export function Drawer({ target, isLive, onClose }: Props): JSX.Element {
 
   const request = useMemo((): Request => {
     const { replica, container, previous } = choice;
-    const follow = previous === undefined ? !troubled : !previous;
-    const logs = { type: "logs", follow, previous, tail: KEPT_LINES } as const;
+    const logs = { type: "logs", follow: !previous, previous, preferCrashed: true, tail: KEPT_LINES } as const;
     return {
       workload,
       replica,
       container,
       action: action === "logs" ? logs : { type: "exec", stdin: true, tty: true },
     };
-  }, [action, workload, troubled, choice]);
-  const choose = (change: typeof choice): void => {
-    setChoice({ ...choice, replica: picked?.replica ?? choice.replica, ...change });
+  }, [action, workload, choice]);
+  const onProgress = useCallback((progress: Progress): void => {
+    setProgress(progress);
+    if (progress.picked) setLastPicked(progress.picked);
+  }, []);
+  const choose = (next: typeof choice): void => {
+    setChoice({ replica: picked?.replica ?? choice.replica, ...next });
     setProgress({});
   };
+  const chooseContainer = (container: string): void => {
+    if (action === "logs" || mayEndShell(`start one in ${container}`)) choose({ container });
+  };
+  const reconnect = (): void => {
+    // Its button is about to go, and the keys must still reach the drawer.
+    close.current?.focus();
+    choose({ ...choice, replica: target.replica });
+  };
   useEffect(() => close.current?.focus(), []);
-  useEffect(() => {
-    if (!isLive) return;
-    isLive.current = Boolean(picked) && !ended;
-    return () => void (isLive.current = false);
-  }, [isLive, picked, ended]);
+  const isLiveShell = action === "exec" && Boolean(picked) && !ended;
+  useLayoutEffect(() => {
+    if (!isLiveShell) return;
+    setShellLive(true);
+    return () => setShellLive(false);
+  }, [isLiveShell]);
 
-  // An init container, or one that only an earlier version has, is not among those offered.
-  const containers = [...new Set([...target.containers, ...(picked?.container ? [picked.container] : [])])];
-  const subject = joined([location, picked?.replica ?? workload, picked?.container, picked?.version]);
+  const container = picked?.container ?? choice.container;
+  const hasTwoRuns = lastPicked?.restarted && lastPicked.container === container;
+  const subject = joined([location, picked?.replica ?? choice.replica ?? workload, container, picked?.version]);
   const closeOnEscape = (event: KeyboardEvent): void => {
     if (action === "logs" && event.key === "Escape") onClose();
   };
   const title = action === "logs" ? "Logs" : "Terminal";
-  const message = ended ?? (picked ? note : "connecting…");
+  const message = joined((picked ? [ended, note] : [ended ?? "connecting…"]).map((it) => it && sentence(it)));
   return (
-    <section class="panel drawer" aria-label={title} onKeyDown={closeOnEscape}>
+    <section class="panel drawer" aria-label={title} tabIndex={-1} onKeyDown={closeOnEscape}>
       <header>
         <h2>{title}</h2>
         <span class="faint clip" title={subject}>
           {subject}
         </span>
         <span class="tools">
-          {containers.length > 1 && (
-            <select
-              aria-label="Container"
-              value={picked?.container ?? choice.container}
-              onChange={(event) => choose({ container: event.currentTarget.value })}
-            >
-              {containers.map((name) => (
-                <option key={name}>{name}</option>
-              ))}
-            </select>
-          )}
-          {action === "logs" ? (
+          <ContainerMenu
+            containers={lastPicked?.containers ?? target.containers}
+            initContainers={lastPicked?.initContainers ?? []}
+            value={container}
+            onChange={chooseContainer}
+          />
+          {action === "logs" && hasTwoRuns && (
             <Choice
               label="Run"
               options={RUNS}
-              value={picked?.previous ?? choice.previous ?? false}
-              onChange={(previous) => choose({ previous })}
+              value={picked ? Boolean(picked.previous) : Boolean(choice.previous)}
+              onChange={(previous) => choose({ container, previous })}
             />
-          ) : (
-            <span class="faint hint">Shift+Esc leaves it</span>
           )}
-          {ended && <button onClick={() => choose({ replica: target.replica })}>Reconnect</button>}
-          <button ref={close} class="icon-button" aria-label={`Close ${title.toLowerCase()}`} onClick={onClose}>
-            <Icon name="close" />
-          </button>
+          {action === "exec" && <span class="faint hint">Shift+Esc leaves it</span>}
+          {ended && <button onClick={reconnect}>Reconnect</button>}
         </span>
+        <button ref={close} class="icon-button" aria-label={`Close ${title.toLowerCase()}`} onClick={onClose}>
+          <Icon name="close" />
+        </button>
       </header>
       {action === "logs" ? (
-        <Log location={location} request={request} onProgress={setProgress} />
+        <Log {...{ location, request, progress, onProgress }} />
       ) : (
-        <Shell location={location} request={request} onProgress={setProgress} exit={close} />
+        <Shell {...{ location, request, onProgress }} exit={close} />
       )}
       <p class="outcome" role="status">
         {failed && <StateIcon state="failed" />}
-        {message && withCode(sentence(message))}
+        {message && withCode(message)}
       </p>
     </section>
+  );
+}
+
+interface MenuProps {
+  containers: string[];
+  initContainers: string[];
+  value?: string;
+  onChange: (container: string) => void;
+}
+
+function ContainerMenu({ containers, initContainers, value = "", onChange }: MenuProps): JSX.Element | null {
+  const names = [...new Set([...containers, ...initContainers, ...(value ? [value] : [])])];
+  if (names.length < 2) return null;
+  const ask = ({ currentTarget: menu }: { currentTarget: HTMLSelectElement }): void => {
+    const asked = menu.value;
+    // It shows what is open, and the change may be declined.
+    menu.value = value;
+    onChange(asked);
+  };
+  return (
+    <select aria-label="Container" value={value} onChange={ask}>
+      {!value && (
+        <option value="" disabled>
+          Container
+        </option>
+      )}
+      {names.map((name) => (
+        <option key={name} value={name}>
+          {initContainers.includes(name) ? `${name} (init)` : name}
+        </option>
+      ))}
+    </select>
   );
 }

@@ -1,31 +1,22 @@
 // A log and a terminal, below whatever view is shown. They outlive it, so that looking around ends no shell.
 
 import { type ComponentChildren, createContext, type JSX } from "preact";
-import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useRef, useState } from "preact/hooks";
 
 import { Drawer, type Target } from "./drawer";
+import { mayEndShell } from "./live-shell";
 
 export const OpenSession = createContext<(target: Target) => void>(() => undefined);
 
 export function Drawers({ children }: { children: ComponentChildren }): JSX.Element {
   const [targets, setTargets] = useState<(Target & { serial: number })[]>([]);
-  const shellIsLive = useRef(false);
   const serials = useRef(0);
 
   const open = useCallback((target: Target): void => {
-    if (target.action === "exec" && shellIsLive.current && !confirm("End the open terminal, and start another?"))
-      return;
+    if (target.action === "exec" && !mayEndShell("start another")) return;
     const added = { ...target, serial: ++serials.current };
     setTargets((targets) => [...targets.filter((it) => it.action !== target.action), added]);
   }, []);
-  useEffect(() => {
-    const warn = (event: Event): void => {
-      if (shellIsLive.current) event.preventDefault();
-    };
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, []);
-
   const close = (target: Target): void => {
     setTargets(targets.filter((it) => it !== target));
     target.opener.focus();
@@ -35,12 +26,7 @@ export function Drawers({ children }: { children: ComponentChildren }): JSX.Elem
       {children}
       <div class="drawers">
         {targets.map((target) => (
-          <Drawer
-            key={target.serial}
-            target={target}
-            isLive={target.action === "exec" ? shellIsLive : undefined}
-            onClose={() => close(target)}
-          />
+          <Drawer key={target.serial} target={target} onClose={() => close(target)} />
         ))}
       </div>
     </OpenSession.Provider>

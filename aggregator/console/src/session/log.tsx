@@ -1,15 +1,16 @@
 // A log as plain text, which can be selected, searched and read aloud.
 
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
+import { LogText } from "./log-text";
 import { type Progress, type Request, Session } from "./session";
 
 export const KEPT_LINES = 2000;
 const KEPT_CHARACTERS = 400_000;
 const DRAW_EVERY_MS = 200;
-/** Colours and cursor moves, and any other control character but tab and newline. */
-const CONTROLS = /\p{Cc}(?<![\t\n])(?:\[[0-9;?]*[A-Za-z])?/gu;
+/** A log is not called empty while its first lines may be on their way. */
+const FIRST_LINES_MS = 500;
 
 export interface SessionProps {
   location: string;
@@ -24,36 +25,59 @@ function excess(text: string): number {
   return Math.max(end + 1, text.length - KEPT_CHARACTERS);
 }
 
-export function Log({ location, request, onProgress }: SessionProps): JSX.Element {
+function append(screen: HTMLElement, shown: Text, text: string): void {
+  const following = screen.scrollHeight - screen.scrollTop - screen.clientHeight < 40;
+  shown.appendData(text);
+  const dropped = excess(shown.data);
+  shown.deleteData(0, dropped);
+  if (dropped > 0) screen.classList.add("truncated");
+  if (following) screen.scrollTop = screen.scrollHeight;
+}
+
+export function Log({ location, request, progress, onProgress }: SessionProps & { progress: Progress }): JSX.Element {
   const screen = useRef<HTMLPreElement>(null);
+  const lines = useRef<HTMLSpanElement>(null);
+  const [isBlank, setIsBlank] = useState(false);
   useEffect(() => {
     const element = screen.current;
     if (!element) return;
     // One node that is edited and never replaced, so that a selection survives.
     const shown = new Text();
-    element.replaceChildren(shown);
+    lines.current?.replaceChildren(shown);
     element.classList.remove("truncated");
+    setIsBlank(false);
     const decoder = new TextDecoder();
+    const text = new LogText();
     let pending = "";
+    let startedAt: number | undefined;
     const onData = (bytes: Uint8Array): void => {
       pending += decoder.decode(bytes, { stream: true });
       if (pending.length > 4 * KEPT_CHARACTERS) pending = pending.slice(-2 * KEPT_CHARACTERS);
     };
-    const session = new Session(location, request, { onData, onProgress });
+    const session = new Session(location, request, {
+      onData,
+      onProgress: (progress) => {
+        startedAt ??= performance.now();
+        onProgress(progress);
+      },
+    });
     const timer = setInterval(() => {
-      if (!pending) return;
-      const following = element.scrollHeight - element.scrollTop - element.clientHeight < 40;
-      shown.appendData(pending.replace(CONTROLS, ""));
+      if (pending) append(element, shown, text.next(pending));
       pending = "";
-      const dropped = excess(shown.data);
-      shown.deleteData(0, dropped);
-      if (dropped > 0) element.classList.add("truncated");
-      if (following) element.scrollTop = element.scrollHeight;
+      setIsBlank(startedAt !== undefined && performance.now() - startedAt > FIRST_LINES_MS && !/\S/.test(shown.data));
     }, DRAW_EVERY_MS);
     return () => {
       clearInterval(timer);
       session.close();
     };
   }, [location, request, onProgress]);
-  return <pre ref={screen} class="screen" tabIndex={0} role="log" aria-label="Log lines" aria-live="off" />;
+  const { picked, ended, failed } = progress;
+  return (
+    <pre ref={screen} class="screen" tabIndex={0} role="log" aria-label="Log lines" aria-live="off">
+      {isBlank && picked && !failed && (
+        <span class="remark">{ended ? "This log is empty." : "Nothing has been logged yet."}</span>
+      )}
+      <span ref={lines} />
+    </pre>
+  );
 }

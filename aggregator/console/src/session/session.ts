@@ -32,9 +32,11 @@ export interface Listener {
   onProgress: (progress: Progress) => void;
 }
 
-function ending(action: Api["Action"], code: number): string {
+function ending(action: Api["Action"], code: number, picked?: Api["ChosenReplica"]): string {
   if (action.type !== "logs") return `exited with code ${code}`;
-  return action.follow ? "end of the log: its container has ended" : "end of the log";
+  return picked?.previous && picked.restarted
+    ? "end of the run before: its container has started again"
+    : "end of the log: its container has ended";
 }
 
 export class Session {
@@ -62,7 +64,7 @@ export class Session {
         });
       else if (note) advance({ note });
       else if (failed) advance({ ended: failed.message, failed: true });
-      else if (exited !== undefined) advance({ ended: ending(request.action, exited) });
+      else if (exited !== undefined) advance({ ended: ending(request.action, exited, this.#progress.picked) });
     };
   }
 

@@ -2,32 +2,38 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 
 import { firstInView } from "../fleet/use-window";
-import { joined, sentence } from "../format";
+import { joined } from "../format";
 import { Ticking } from "../parts/age";
-import { pastOf, useRoute, viewOf } from "../route";
+import { pastOf, useRoute } from "../route";
 import { Drawers } from "../session/drawers";
-import { type Connection, subjectOf } from "../stream/connection";
-import { probe, signIn, signOut, takeCode } from "../stream/sign-in";
+import { mayEndShell } from "../session/live-shell";
+import { questionOf } from "../stream/answers";
+import { type Connection, isBehind } from "../stream/connection";
+import { signIn, signOut, takeCode } from "../stream/sign-in";
 import { subscriptionFor } from "../stream/subscription";
 import { Banners } from "./banners";
 import { Content } from "./content";
 import { Filters } from "./filters";
 import { FirstLocation } from "./first-location";
 import { Header } from "./header";
+import { shownFor, titleOf } from "./shown";
 import { SignIn } from "./sign-in";
 
 export function App({ connection }: { connection: Connection }): JSX.Element {
   const route = useRoute();
   const [live, setLive] = useState(connection.state);
   const [inView, setInView] = useState(firstInView);
-  const [notice, setNotice] = useState<string>();
+  const [isSigningOut, setIsSigningOut] = useState(false);
   const subscription = subscriptionFor(route, inView);
+  const question = questionOf(route, subscription);
+  const shown = shownFor(question, live);
+  const { heading } = shown;
 
-  useLayoutEffect(() => connection.subscribe(subscription));
+  useLayoutEffect(() => connection.subscribe(subscription, question));
   useLayoutEffect(() => {
     connection.onChange = setLive;
     const enter = async (code?: string): Promise<void> => {
-      if (code !== undefined) setNotice(await signIn({ code }));
+      if (code !== undefined) connection.setNotice(await signIn({ code }));
       connection.open();
     };
     void enter(takeCode());
@@ -35,43 +41,38 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
     addEventListener("hashchange", () => void enter(takeCode()));
   }, [connection]);
 
-  const title = [
-    pastOf(route) ? "Past" : live.status === "lost" && "Not live",
-    route.workload?.replace(/[^/]*:/, "") ?? (viewOf(route) === "release" ? route.release : sentence(viewOf(route))),
-    "adsum",
-  ];
+  const isPast = Boolean(pastOf(heading.route));
+  const title =
+    live.status === "signed-out"
+      ? ["Sign in"]
+      : [isPast ? "Past" : isBehind(live) && "Not live", titleOf(heading.route)];
   useEffect(() => {
-    document.title = joined(title);
+    document.title = joined([...title, "adsum"]);
   });
 
-  if (live.status === "signed-out") {
-    const enter = (): void => {
-      setNotice(undefined);
-      connection.open();
-    };
-    return <SignIn why={notice ?? live.why} onSignedIn={enter} />;
-  }
+  if (live.status === "signed-out") return <SignIn why={live.why} onSignedIn={() => connection.open()} />;
   const leave = async (): Promise<void> => {
-    const failure = await signOut();
-    const byProxy = !failure && live.token?.identity && (await probe()).is === "signed-in";
-    const why = byProxy ? "the proxy in front signs you in, so sign out there" : failure;
-    setNotice(why && `still signed in: ${why}`);
+    if (isSigningOut || !mayEndShell("sign out")) return;
+    connection.setNotice(undefined);
+    setIsSigningOut(true);
+    const why = await signOut(live.token);
+    setIsSigningOut(false);
     if (!why) connection.signedOut();
+    else if (connection.state.status !== "signed-out") connection.setNotice(`still signed in: ${why}`);
   };
-  const frame = live.subject === subjectOf(subscription) ? live.frame : undefined;
   return (
-    <Ticking now={() => connection.now()} lostAt={live.status === "lost" ? live.asOf : undefined}>
-      <div class={`app ${live.status} ${pastOf(route) ? "past" : ""}`}>
-        <Header route={route} live={live} onSignOut={() => void leave()} />
-        <Banners route={route} live={{ ...live, frame }} notice={notice} onDismiss={() => setNotice(undefined)} />
+    <Ticking now={() => connection.now()} lostAt={isBehind(live) ? shown.frame?.time : undefined}>
+      <div class={`app ${isBehind(live) ? "lost" : live.status} ${isPast ? "past" : ""}`}>
+        <Header route={heading.route} live={live} onSignOut={() => void leave()} />
+        <Banners {...{ live, shown, isSigningOut }} onDismiss={() => connection.setNotice(undefined)} />
         <Drawers>
-          <main class="stack" key={subjectOf(subscription)}>
+          <main class="stack" key={heading.subject}>
             {live.roster?.locations === 0 ? (
               <FirstLocation limited={Boolean(live.token?.locations?.length)} />
             ) : (
               <>
-                <Filters route={route} environments={live.roster?.environments ?? []} />
-                <Content route={route} live={{ ...live, frame }} onScroll={setInView} />
+                <Filters route={heading.route} environments={live.roster?.environments ?? []} />
+                <Content route={shown.route} live={live} frame={shown.frame} onScroll={setInView} />
               </>
             )}
           </main>

@@ -3,13 +3,14 @@
 import type { ComponentChildren, JSX } from "preact";
 
 import { count, sentence, someOf } from "../format";
-import { Age } from "../parts/age";
 import { Icon } from "../parts/icon";
 import { StateIcon } from "../parts/state";
 import { withCode } from "../parts/with-code";
 import { PastBanner, PresentBanner } from "../past/banners";
-import { pastOf, type Route } from "../route";
-import type { Live } from "../stream/connection";
+import { pastOf } from "../route";
+import { isBehind, type Live } from "../stream/connection";
+import { BehindBanner } from "./behind";
+import type { Shown } from "./shown";
 
 export function Warning({ text, children }: { text: string; children?: ComponentChildren }): JSX.Element {
   return (
@@ -22,14 +23,15 @@ export function Warning({ text, children }: { text: string; children?: Component
 }
 
 interface Props {
-  route: Route;
   live: Live;
-  notice?: string;
+  shown: Shown;
+  isSigningOut: boolean;
   onDismiss: () => void;
 }
 
-export function Banners({ route, live, notice, onDismiss }: Props): JSX.Element {
-  const { status, why, asOf, roster, token } = live;
+export function Banners({ live, shown, isSigningOut, onDismiss }: Props): JSX.Element {
+  const { notice, roster, token } = live;
+  const { route } = shown.heading;
   const past = pastOf(route);
   const limits = [
     token?.namespaces?.length && `the namespace${token.namespaces.length > 1 ? "s" : ""} ${someOf(token.namespaces)}`,
@@ -37,21 +39,9 @@ export function Banners({ route, live, notice, onDismiss }: Props): JSX.Element 
   ].filter(Boolean);
   return (
     <aside aria-label="Notices">
-      {past ? <PastBanner route={route} refused={Boolean(live.frame?.refused)} /> : <PresentBanner route={route} />}
-      {status === "lost" && (
-        <p class="banner disconnected">
-          <StateIcon state="unknown" />
-          <span>
-            <strong role="alert">The connection to the aggregator is lost.</strong>{" "}
-            {asOf && !past && (
-              <>
-                What you see is <Age of={asOf} suffix=" old" />.{" "}
-              </>
-            )}
-            Reconnecting… {why && `${sentence(why)}.`}
-          </span>
-        </p>
-      )}
+      {past ? <PastBanner route={route} refused={Boolean(shown.frame?.refused)} /> : <PresentBanner route={route} />}
+      {isSigningOut && <Warning text="signing out… You are still signed in until the aggregator answers." />}
+      {isBehind(live) && <BehindBanner live={live} shown={shown} />}
       {roster?.faults.map((fault) => (
         <Warning key={fault} text={past ? `at present, ${fault}` : fault} />
       ))}

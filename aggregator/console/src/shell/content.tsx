@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 
+import type { Api } from "../api";
 import { Fleet } from "../fleet/fleet";
 import { Locations } from "../locations/locations";
 import { AsOf } from "../parts/age";
@@ -19,6 +20,7 @@ import { Refusal } from "./refusal";
 interface Props {
   route: Route;
   live: Live;
+  frame?: Api["LiveFrame"];
   onScroll: (inView: InView) => void;
 }
 
@@ -32,10 +34,9 @@ function restoreFocus(): void {
   (link ?? document.querySelector("h1"))?.focus({ preventScroll: true });
 }
 
-export function Content({ route, live, onScroll }: Props): JSX.Element {
-  const { refused, overview, changes, grid, locations, releases, release, workload, why, diff, history } =
-    live.frame ?? {};
-  const hasCome = Boolean(live.frame);
+export function Content({ route, live, frame, onScroll }: Props): JSX.Element {
+  const { refused, overview, changes, grid, locations, releases, release, workload, why, diff, history } = frame ?? {};
+  const hasCome = Boolean(frame);
   useEffect(() => {
     if (hasCome) restoreFocus();
   }, [hasCome]);

@@ -10,7 +10,7 @@ import { locationFiltersOf, pastOf, type Route, type ViewName, viewOf } from "..
 import type { Live } from "../stream/connection";
 import { switchTheme } from "./theme";
 
-const STATUS = { connecting: "Connecting", live: "Live", lost: "Not live", "signed-out": "" };
+const STATUS = { connecting: "Connecting", live: "Live", slow: "Waiting", lost: "Not live", "signed-out": "" };
 
 export function Brand(): JSX.Element {
   return (

@@ -9,16 +9,20 @@ import { keepWantedView } from "./wanted-view";
 export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => void }): JSX.Element {
   const field = useRef<HTMLInputElement>(null);
   const [failure, setFailure] = useState<string>();
+  const [isWaiting, setIsWaiting] = useState(false);
   useEffect(() => field.current?.focus(), []);
   useEffect(keepWantedView, []);
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
+    if (isWaiting) return;
+    setIsWaiting(true);
     const failure = await signIn({ token: field.current?.value ?? "" });
+    setIsWaiting(false);
     if (failure) setFailure(failure);
     else onSignedIn();
   };
-  const message = failure ?? why;
+  const message = !isWaiting && (failure ?? why);
   return (
     <main class="sign-in">
       <form class="panel" onSubmit={(event) => void submit(event)}>
@@ -28,7 +32,7 @@ export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => vo
         <label for="token">Token</label>
         {/* With no name, the token cannot be sent as part of an address. */}
         <input id="token" ref={field} type="password" autocomplete="off" placeholder="adsum_…" required />
-        <button class="primary">Sign in</button>
+        <button class="primary">{isWaiting ? "Signing in…" : "Sign in"}</button>
         <p class="faint">
           Or run <code>adsum console</code>, which prints a link that signs you in.
         </p>

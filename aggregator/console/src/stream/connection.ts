@@ -1,38 +1,31 @@
 // The tab's one stream. It says what is in view, gathers the parts that come back, and reconnects by itself.
 
 import { type Api, socketUrl } from "../api";
+import { type Answer, Answers, type Question, type Subscription } from "./answers";
 import { probe } from "./sign-in";
 
 /** A frame comes every 2 s or sooner. A link that is cut without a word would otherwise pass for a quiet one. */
 const SILENCE_MS = 8000;
+/** For this long, the answer to one question may stand in for that to the next. */
+const SLOW_MS = 2000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5000;
 
-export type Subscription = Omit<Api["Subscription"], "id">;
-
 export interface Live {
-  status: "connecting" | "live" | "lost" | "signed-out";
+  /** It is `slow` while a new question has gone unanswered for a while, and the stream is not yet given up. */
+  status: "connecting" | "live" | "slow" | "lost" | "signed-out";
   /** Why it is lost or signed out, if that is known. */
   why?: string;
+  /** Why a link or a sign-out did not work. It lasts no longer than the sign-in during which it came. */
+  notice?: string;
   token?: Api["Token"];
   version?: string;
   roster?: Api["RosterSummary"];
-  /** All parts so far, and what they are of. */
-  frame?: Api["LiveFrame"];
-  subject?: string;
-  /** The aggregator's time of the last frame. */
-  asOf?: string;
+  /** The latest. While it is behind, an older one if that is to the present question. */
+  answer?: Answer;
 }
 
-/** Frames of one subject can stand in for each other for a moment, as during a scroll. Those of two times cannot. */
-export function subjectOf({ view, filter }: Subscription): string {
-  if (view.type === "fleet") return `fleet ${view.at ?? ""}`;
-  return `${view.type} ${(view.type === "release" ? filter?.release : filter?.workload) ?? ""}`;
-}
-
-/** All of it but how far the matrix is scrolled. */
-const question = (subscription: Subscription): string =>
-  JSON.stringify({ ...subscription, view: { ...subscription.view, rows: 0, columns: 0 } });
+export const isBehind = ({ status }: Live): boolean => status === "slow" || status === "lost";
 
 export class Connection {
   state: Live = { status: "connecting" };
@@ -40,8 +33,12 @@ export class Connection {
 
   #socket?: WebSocket;
   #subscription?: Subscription;
+  #question?: Question;
   #id = 0;
-  #firstIdOfSubject = 0;
+  /** What each subscription that may still be answered asks, by its id. */
+  #sent = new Map<number, Question>();
+  #answers = new Answers();
+  #unansweredSince?: number;
   #heardAt = 0;
   /** The aggregator's clock less ours, so that ages are right however this machine's is set. */
   #skew = 0;
@@ -51,8 +48,10 @@ export class Connection {
   constructor() {
     const check = (): void => {
       if (this.#socket && Math.abs(Date.now() - this.#heardAt) > SILENCE_MS) void this.#lose();
+      else if (this.state.status === "live" && performance.now() - (this.#unansweredSince ?? Infinity) > SLOW_MS)
+        this.#set({ ...this.state, status: "slow" });
     };
-    setInterval(check, 1000);
+    setInterval(check, 500);
     // Timers hardly run in a hidden tab, and not at all while the machine sleeps.
     document.addEventListener("visibilitychange", check);
   }
@@ -63,7 +62,7 @@ export class Connection {
 
   open(): void {
     this.#drop();
-    if (this.state.status === "signed-out") this.#set({ status: "connecting" });
+    if (this.state.status === "signed-out") this.#set({ status: "connecting", notice: this.state.notice });
     const socket = new WebSocket(socketUrl("v1/live"));
     socket.onopen = () => this.#send();
     socket.onmessage = (event: MessageEvent<string>) => this.#receive(JSON.parse(event.data) as Api["LiveMessage"]);
@@ -75,50 +74,64 @@ export class Connection {
   /** Forgets all that was shown. */
   signedOut(why?: string): void {
     this.#drop();
+    this.#answers.clear();
     this.#set({ status: "signed-out", why });
   }
 
-  subscribe(subscription: Subscription): void {
+  setNotice(notice?: string): void {
+    this.#set({ ...this.state, notice });
+  }
+
+  subscribe(subscription: Subscription, question: Question): void {
     if (JSON.stringify(subscription) === JSON.stringify(this.#subscription)) return;
-    if (!this.#subscription || subjectOf(subscription) !== subjectOf(this.#subscription))
-      this.#firstIdOfSubject = this.#id + 1;
-    // What is left from before the loss is no answer to another question.
-    const isOther = this.#subscription && question(subscription) !== question(this.#subscription);
-    if (isOther && this.state.status === "lost") this.#set({ ...this.state, frame: undefined });
+    if (question.key !== this.#question?.key) this.#unansweredSince ??= performance.now();
     this.#subscription = subscription;
+    this.#question = question;
+    if (isBehind(this.state)) this.#set(this.state);
     this.#send();
   }
 
   #send(): void {
-    if (!this.#subscription || this.#socket?.readyState !== WebSocket.OPEN) return;
-    this.#socket.send(JSON.stringify({ ...this.#subscription, id: ++this.#id } satisfies Api["Subscription"]));
+    if (!this.#subscription || !this.#question || this.#socket?.readyState !== WebSocket.OPEN) return;
+    this.#sent.set(++this.#id, this.#question);
+    this.#socket.send(JSON.stringify({ ...this.#subscription, id: this.#id } satisfies Api["Subscription"]));
   }
 
   #receive(message: Api["LiveMessage"]): void {
     this.#heardAt = Date.now();
     if (message.type === "hello") {
-      const same = this.state.token?.id === message.token.id;
-      this.#set({ ...(same ? this.state : { status: "connecting" }), token: message.token, version: message.version });
+      const { token, version } = message;
+      const same = this.state.token?.id === token.id;
+      if (!same) this.#answers.clear();
+      this.#set({ ...(same ? this.state : { status: "connecting", notice: this.state.notice }), token, version });
     } else if (message.type === "error") {
       // A proxy that signs people in has the next token by now.
       if (message.code === "token_expired") this.open();
       else if (message.status === 401) this.signedOut(message.message);
       else void this.#lose(message.message);
-    } else if (message.type === "frame" && this.#subscription && message.id >= this.#firstIdOfSubject) {
-      this.#skew = Date.parse(message.time) - this.#heardAt;
-      this.#failures = 0;
-      const { frame: before, roster } = this.state;
-      const addsTo = before?.id === message.id && !before.refused && !message.refused;
-      this.#set({
-        ...this.state,
-        status: "live",
-        why: undefined,
-        roster: message.roster ?? roster,
-        frame: addsTo ? { ...before, ...message } : message,
-        subject: subjectOf(this.#subscription),
-        asOf: message.time,
-      });
+    } else if (message.type === "frame") {
+      this.#receiveFrame(message);
     }
+  }
+
+  #receiveFrame(frame: Api["LiveFrame"]): void {
+    const question = this.#sent.get(frame.id);
+    if (!question) return;
+    for (const id of this.#sent.keys()) if (id < frame.id) this.#sent.delete(id);
+    this.#skew = Date.parse(frame.time) - this.#heardAt;
+    this.#failures = 0;
+    const isAnswered = question.key === this.#question?.key;
+    // While a search is typed each frame is a letter behind, and that is not slow.
+    const isNext = question.key !== this.state.answer?.question.key;
+    if (isAnswered) this.#unansweredSince = undefined;
+    else if (isNext) this.#unansweredSince = performance.now();
+    this.#set({
+      ...this.state,
+      status: this.state.status === "slow" && !isAnswered ? "slow" : "live",
+      why: undefined,
+      roster: frame.roster ?? this.state.roster,
+      answer: this.#answers.add(question, frame),
+    });
   }
 
   async #lose(why?: string): Promise<void> {
@@ -128,7 +141,10 @@ export class Connection {
     const answer = await probe();
     if (this.#socket || this.state.status === "signed-out") return;
     if (answer.is === "signed-out") {
-      this.signedOut(answer.why ?? (this.state.token && "the sign-in has ended, or its token was revoked"));
+      const { token, notice } = this.state;
+      this.signedOut(
+        token ? (answer.why ?? "the sign-in has ended, or its token was revoked") : (notice ?? answer.why),
+      );
       return;
     }
     const blocked = answer.is === "signed-in" && this.#failures > 1;
@@ -142,6 +158,7 @@ export class Connection {
 
   #drop(): void {
     clearTimeout(this.#retry);
+    this.#sent.clear();
     if (!this.#socket) return;
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
     this.#socket.close();
@@ -149,7 +166,8 @@ export class Connection {
   }
 
   #set(state: Live): void {
-    this.state = state;
-    this.onChange?.(state);
+    const kept = isBehind(state) && this.#answers.to(this.#question);
+    this.state = kept ? { ...state, answer: kept } : state;
+    this.onChange?.(this.state);
   }
 }

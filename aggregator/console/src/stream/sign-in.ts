@@ -5,6 +5,9 @@ import type { Api } from "../api";
 /** Longer than the aggregator waits for an issuer, so that its reason is the one shown. */
 const DEADLINE_MS = 12_000;
 
+const COOKIE_NOT_KEPT =
+  "the sign-in was accepted, but its cookie was not kept; allow cookies for this site, and check that no proxy drops them";
+
 /** Returns why it failed, if it did. */
 async function send(method: "POST" | "DELETE", proof?: Api["SignInRequest"]): Promise<string | undefined> {
   try {
@@ -13,13 +16,27 @@ async function send(method: "POST" | "DELETE", proof?: Api["SignInRequest"]): Pr
     const response = await fetch("v1/sign-in", { method, headers, body: JSON.stringify(proof), signal });
     return response.ok ? undefined : ((await response.json()) as Api["ErrorBody"]).message;
   } catch {
-    return "the aggregator cannot be reached";
+    // This may be read when the aggregator is back, so it is told as past.
+    return proof && "code" in proof
+      ? "the aggregator did not answer when the link was opened; open it again"
+      : "the aggregator did not answer";
   }
 }
 
-export const signIn = (proof: Api["SignInRequest"]): Promise<string | undefined> => send("POST", proof);
+/** Returns why it failed, if it did. A browser drops a cookie without a word, so the cookie is tried too. */
+export async function signIn(proof: Api["SignInRequest"]): Promise<string | undefined> {
+  const failure = await send("POST", proof);
+  if (failure) return failure;
+  const { is, why } = await probe();
+  return is === "signed-out" ? (why ?? COOKIE_NOT_KEPT) : undefined;
+}
 
-export const signOut = (): Promise<string | undefined> => send("DELETE");
+/** Returns why the browser is still signed in, if it is. */
+export async function signOut(token?: Api["Token"]): Promise<string | undefined> {
+  const failure = await send("DELETE");
+  const byProxy = !failure && token?.identity && (await probe()).is === "signed-in";
+  return byProxy ? "the proxy in front signs you in, so sign out there" : failure;
+}
 
 export interface Standing {
   is: "signed-in" | "signed-out" | "unreachable";

@@ -3,7 +3,7 @@
 import type { Api } from "../api";
 import { parseTime } from "../past/time";
 import { FILTERS, type Route, statesOf, viewOf } from "../route";
-import type { Subscription } from "./connection";
+import type { Subscription } from "./answers";
 
 export interface InView {
   rows: Api["ListWindow"];

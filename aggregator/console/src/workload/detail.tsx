@@ -30,14 +30,22 @@ interface Props {
   onOpen?: (target: Target) => void;
 }
 
+/** The containers of one replica, or else of any. */
+function containersOf({ versions, jobExecutions }: Api["Status"], replica?: string): string[] {
+  const owners = [
+    ...versions.filter((it) => it.replicas.some(({ name }) => name === (replica ?? name))),
+    ...(jobExecutions ?? []).filter((run) => !run.replicaGone && run.replica === (replica ?? run.replica)),
+  ];
+  return [...new Set(owners.flatMap((it) => Object.keys(it.containers)))];
+}
+
 export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
   const { location, state, record, allows } = located;
 
   const actions = (replica?: string, only?: Target["action"]): JSX.Element => {
     if (!onOpen || !record) return <></>;
     const workload = qualifiedName(record.namespace, record.workloadKind, record.workload);
-    const troubled = ["failed", "down", "degraded"].includes(state);
-    const containers = Object.keys(record.status.versions[0]?.containers ?? {});
+    const containers = containersOf(record.status, replica);
     const offered = SESSIONS.filter(([action]) => (only ?? action) === action && (!replica || allows.includes(action)));
     const buttons = offered.map(([action, icon, word]) => (
       <button
@@ -46,9 +54,7 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
         aria-label={replica && `${word} of ${replica}`}
         title={allows.includes(action) ? word : `Its collector was not started with --allow-${action}`}
         disabled={!allows.includes(action)}
-        onClick={(event) =>
-          onOpen({ action, location, workload, replica, troubled, containers, opener: event.currentTarget })
-        }
+        onClick={(event) => onOpen({ action, location, workload, replica, containers, opener: event.currentTarget })}
       >
         <Icon name={icon} />
         {!replica && word}
@@ -59,14 +65,13 @@ export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
   const status = record?.status;
   const cause = causeOf(located);
   const { versions = [], parts = [], jobExecutions } = status ?? {};
-  const mayHavePods =
-    jobExecutions ?? (parts.length > 0 || versions.some((it) => Object.keys(it.containers).length > 0));
-  const hasEnded = jobExecutions && versions.every((it) => it.replicas.length === 0);
+  const mayRun = parts.length > 0 || versions.some((it) => it.replicas.length > 0);
+  const hasLogs = mayRun || jobExecutions?.some((run) => run.replica && !run.replicaGone);
   return (
     <section class={`panel detail is-${known(state)}`} aria-label={`Detail of ${location}`} tabIndex={0}>
       <header>
         <h2>{location}</h2>
-        {mayHavePods && actions(undefined, hasEnded ? "logs" : undefined)}
+        {hasLogs && actions(undefined, mayRun ? undefined : "logs")}
       </header>
       <div class="verdict">
         <p class="line">

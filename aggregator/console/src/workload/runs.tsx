@@ -45,7 +45,8 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
       {runs.length === 0 && <p class="faint">None yet.</p>}
       <ul class="rows">
         {runs.map((run) => {
-          const { name, status, startTime, completionTime, manual, failedAttempts, message, replica } = run;
+          const { name, status, startTime, completionTime, manual, failedAttempts, message, replica, replicaGone } =
+            run;
           const attempts = count(failedAttempts, "failed attempt");
           const facts = [
             versionOf(run),
@@ -61,7 +62,7 @@ export function Runs({ runs, actions }: { runs: Run[]; actions: (replica: string
                   <bdi>{name}</bdi>
                 </span>
                 <Age of={startTime} suffix=" ago" />
-                {replica && actions(replica)}
+                {replica && (replicaGone ? <span class="faint gone">pod gone</span> : actions(replica))}
               </span>
               <span class="message-text">{withCode(joined([...facts, message]))}</span>
             </li>

@@ -62,7 +62,7 @@ async fn every_view_tells_its_story_in_both_themes_and_on_a_phone() {
     browser.await_text(".banner", "The connection to the aggregator is lost");
     browser.audit("lost");
     browser.fill("[type=search]", "anything");
-    browser.await_text("main", "Nothing can be shown until it is back");
+    browser.await_text(".banner", "What you asked for cannot be shown yet");
 }
 
 #[tokio::test(flavor = "multi_thread")]
