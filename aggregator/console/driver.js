@@ -1,16 +1,38 @@
-// Drives Chromium for the end-to-end tests. Each line in is a command and its arguments, and each line out its answer.
+// Drives a browser for the end-to-end tests. Each line in is a command and its arguments, and each line out its answer.
 
+import { basename } from "node:path";
 import { createInterface } from "node:readline";
 
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const [executablePath, patience] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath,
-  // The browser's own services must not reach past loopback either.
-  args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-quic"],
-});
+
+// A browser's own services must not reach past loopback either, so neither gets a proxy or can look a name up.
+const launchChromium = () =>
+  chromium.launch({
+    executablePath,
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-quic"],
+    // People's browsers keep a page that was left, for Back.
+    ignoreDefaultArgs: ["--disable-back-forward-cache"],
+  });
+const launchFirefox = () =>
+  firefox.launch({
+    executablePath,
+    // This channel speaks WebDriver BiDi, so it needs no patched build. From 1.65, Playwright sends a command that
+    // Firefox ESR 153 lacks.
+    channel: "moz-firefox",
+    firefoxUserPrefs: {
+      "network.dns.disabled": true,
+      "network.trr.mode": 5,
+      "network.proxy.type": 0,
+      "network.captive-portal-service.enabled": false,
+      "network.connectivity-service.enabled": false,
+      "network.http.http3.enable": false,
+      "dom.push.connection.enabled": false,
+    },
+  });
+const browser = await (basename(executablePath).startsWith("firefox") ? launchFirefox() : launchChromium());
 const context = await browser.newContext({
   ignoreHTTPSErrors: true,
   viewport: { width: 1440, height: 900 },
@@ -19,7 +41,12 @@ const context = await browser.newContext({
 context.setDefaultTimeout(Number(patience));
 const page = await context.newPage();
 
-const seen = { faults: [], requests: [], sockets: [], bytes: 0 };
+const seen = { faults: [], questions: [], requests: [], sockets: [], bytes: 0 };
+let agrees = true;
+page.on("dialog", (dialog) => {
+  seen.questions.push(dialog.message());
+  void (agrees ? dialog.accept() : dialog.dismiss());
+});
 page.on("pageerror", (error) => seen.faults.push(error.message));
 page.on("request", (request) => seen.requests.push(request.url()));
 page.on("websocket", (socket) => {
@@ -35,15 +62,24 @@ await context.addInitScript(() => {
 
 const commands = {
   visit: async (url) => void (await page.goto(url)),
+  back: async () => void (await page.goBack()),
   texts: (selector) => page.locator(selector).allInnerTexts(),
   click: (selector) => page.locator(selector).first().click(),
   fill: (selector, text) => page.fill(selector, text),
+  select: async (selector, value) => void (await page.selectOption(selector, value)),
+  agree: (answer) => void (agrees = answer),
   press: (key) => page.keyboard.press(key),
   type: (text) => page.keyboard.type(text),
   evaluate: (script) => page.evaluate(script),
   seen: () => seen,
   emptyCache: async () => void (await (await context.newCDPSession(page)).send("Network.clearBrowserCache")),
-  screenshot: async (path) => void (await page.screenshot({ path, animations: "disabled" })),
+  async screenshot(path) {
+    const before = seen.faults.length;
+    await page.screenshot({ path, animations: "disabled" });
+    // In Firefox, Playwright adds a style element for this, which the page's policy refuses.
+    await page.evaluate(() => new Promise(requestAnimationFrame));
+    seen.faults.push(...seen.faults.splice(before).filter((it) => !it.includes("style-src-elem")));
+  },
   async look(width, height, colorScheme) {
     await page.setViewportSize({ width, height });
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });

@@ -1,4 +1,4 @@
-//! One tab of real Chromium, driven through `aggregator/console/driver.js`. Selectors are Playwright's.
+//! One tab of a real browser, driven through `aggregator/console/driver.js`. Selectors are Playwright's.
 
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Write};
@@ -16,16 +16,25 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// Browsers take turns, since each takes much of a small machine.
+    /// Chromium, unless `ADSUM_TEST_BROWSER` is `firefox-esr`.
     pub fn start() -> Self {
+        Self::of(&std::env::var("ADSUM_TEST_BROWSER").unwrap_or("chromium".to_owned()))
+    }
+
+    pub fn firefox() -> Self {
+        Self::of("firefox-esr")
+    }
+
+    /// Browsers take turns, since each takes much of a small machine.
+    fn of(program: &str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         assert_in_module(&["console"]);
         let _turn = TURN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
         let folders = std::env::var_os("PATH").unwrap();
-        let chromium = std::env::split_paths(&folders).map(|folder| folder.join("chromium")).find(|it| it.is_file());
+        let path = std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|it| it.is_file());
         let mut driver = Command::new("node")
             .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../aggregator/console/driver.js"))
-            .arg(chromium.expect("there is no chromium; run `tests/console install`"))
+            .arg(path.unwrap_or_else(|| panic!("there is no {program}; run `tests/console install`")))
             .arg(WAIT_TIMEOUT.as_millis().to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -51,6 +60,11 @@ impl Browser {
         self.ask(json!(["visit", url]));
     }
 
+    /// The browser's Back button.
+    pub fn back(&self) {
+        self.ask(json!(["back"]));
+    }
+
     /// Opens the console, and types a token into its form.
     #[track_caller]
     pub fn sign_in(&self, url: &str, token: &str) {
@@ -68,6 +82,17 @@ impl Browser {
     #[track_caller]
     pub fn fill(&self, selector: &str, text: &str) {
         self.ask(json!(["fill", selector, text]));
+    }
+
+    /// Picks the option of a menu that has this value.
+    #[track_caller]
+    pub fn select(&self, selector: &str, value: &str) {
+        self.ask(json!(["select", selector, value]));
+    }
+
+    /// Whether to agree to what the page asks from now on. At first it does.
+    pub fn agree(&self, agrees: bool) {
+        self.ask(json!(["agree", agrees]));
     }
 
     pub fn press(&self, key: &str) {
@@ -110,8 +135,8 @@ impl Browser {
         eventually(|| self.texts(selector), |texts| texts == expected);
     }
 
-    /// So far: `faults` (uncaught errors and breaches of the content security policy), or the URLs of `requests` or
-    /// `sockets`.
+    /// So far: `faults` (uncaught errors and breaches of the content security policy), the `questions` that the page
+    /// asked, or the URLs of `requests` or, in Chromium, `sockets`.
     pub fn seen(&self, what: &str) -> Vec<String> {
         strings(self.ask(json!(["seen"]))[what].take())
     }

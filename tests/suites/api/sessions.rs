@@ -5,7 +5,7 @@ use std::time::Duration;
 use adsum_model::link::{FromCollector, Question, Refusal, Reply, ReplyBody};
 use adsum_model::session::{ChosenReplica, DialBack, ERRORS, FromReplica, INPUT, OUTPUT, TUNNEL_PATH};
 use adsum_tests::WAIT_TIMEOUT;
-use adsum_tests::scripted::{Scripted, hello, report};
+use adsum_tests::scripted::{Scripted, capable_hello, report};
 use adsum_transport::{Endpoint, Packet, Tunnel};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -44,10 +44,14 @@ impl SessionCollector {
 
     /// Starts the next session that is asked for.
     pub(super) async fn serve(&mut self) -> End {
-        let ticket = self.ticket().await;
-        let far = End(self.endpoint.tunnel(TUNNEL_PATH, &ticket).await.unwrap());
-        far.say(FromReplica::Started(picked()).encode()).await;
-        far
+        let [(_, ticket)] = self.ticket().await;
+        self.start(&ticket, picked()).await
+    }
+
+    pub(super) async fn start(&mut self, ticket: &str, replica: ChosenReplica) -> End {
+        let far = self.endpoint.tunnel(TUNNEL_PATH, &[("ticket", ticket)]).await.unwrap();
+        far.sender.send(Packet::Text(FromReplica::Started(replica).encode())).await.unwrap();
+        End(far)
     }
 }
 
@@ -85,7 +89,7 @@ impl Server {
         let (secret, token_id) = self.token(json!({"role": "collector", "locations": [name]})).await;
         let endpoint = self.collector(&secret);
         let mut link = Scripted::dial(&endpoint).await;
-        link.send(hello(name, "first")).await;
+        link.send(capable_hello(name, "first", &["exec", "logs"])).await;
         link.await_welcome().await;
         link.sync("cluster").await;
         link.report(vec![report("shop/web", "v1", 3)]).await;

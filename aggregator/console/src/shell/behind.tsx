@@ -6,6 +6,7 @@ import { joined, sentence } from "../format";
 import { Age } from "../parts/age";
 import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
+import { withCode } from "../parts/with-code";
 import { pastOf, type Route } from "../route";
 import type { Live } from "../stream/connection";
 import { type Shown, titleOf } from "./shown";
@@ -37,7 +38,7 @@ export function BehindBanner({ live, shown }: { live: Live; shown: Shown }): JSX
               What you see is <Age of={frame.time} suffix=" old" />.{" "}
             </>
           )}
-          {isLost && "Reconnecting…"} {why && `${sentence(why)}.`}
+          {isLost && "Reconnecting…"} {why && withCode(`${sentence(why)}.`)}
         </span>
       </p>
       {isOther && (

@@ -1,15 +1,18 @@
-//! The console in real Chromium. The browser's calls block, so the aggregator needs threads of its own.
+//! The console in a real browser. The browser's calls block, so the aggregator needs threads of its own.
 
 mod alerts;
 mod certificates;
 mod crowded_fleet;
+mod drawers;
 mod environments;
 mod finding;
+mod firefox;
 mod fleet;
 mod guards;
 mod kinds;
 mod on_call;
 mod releases;
+mod signing_in;
 mod sso;
 mod typos;
 mod views;

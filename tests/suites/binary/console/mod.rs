@@ -1,5 +1,7 @@
 //! The console of the built binary, in real Chromium.
 
+mod away;
+
 use adsum_tests::browser::Browser;
 use adsum_tests::eventually;
 use adsum_tests::process::User;

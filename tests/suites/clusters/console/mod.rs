@@ -1,5 +1,7 @@
 //! The console on a real cluster, behind nginx and under a prefix.
 
+mod logs;
+
 use adsum_tests::browser::Browser;
 use adsum_tests::eventually;
 use adsum_tests::lab::{SERVE, probed, workload};
