@@ -222,6 +222,12 @@ impl Aggregator {
         FleetFileFollower { path, shared, writer, own, status: fleet_file }.start(&tasks).await
     }
 
+    /// Sets the labels, environments and expected workloads of a fleet file, and leaves them for the API to change. It
+    /// does nothing while a file is followed.
+    pub async fn import_fleet(&self, file: &[u8]) -> Result<(), String> {
+        if self.parts.fleet_file.is_followed() { Ok(()) } else { fleet::import(&self.parts.writer, file).await }
+    }
+
     /// Whether the store holds anything that a fleet file declared.
     pub fn has_declarations(&self) -> bool {
         let view = self.parts.shared.read();

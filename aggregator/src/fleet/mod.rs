@@ -6,10 +6,12 @@
 pub(crate) mod admin;
 mod export;
 mod file;
+mod import;
 mod reload;
 
 pub(crate) use self::export::export;
 pub use self::file::{FleetFile, FleetFileError};
+pub(crate) use self::import::import;
 pub(crate) use self::reload::{FleetFileFollower, FleetFileStatus};
 
 const MAX_ENVIRONMENTS: usize = 256;

@@ -98,7 +98,7 @@ pub(super) struct ServerFlags {
     #[arg(long, env = "ADSUM_BEHIND_TLS_PROXY", value_parser = BoolishValueParser::new())]
     behind_tls_proxy: bool,
     #[command(flatten)]
-    alerting: AlertFlags,
+    pub(super) alerting: AlertFlags,
 }
 
 fn org(text: &str) -> Result<String, &'static str> {

@@ -13,6 +13,7 @@ use crate::output::say;
 
 const KEY_VARIABLE: &str = "ADSUM_ALERT_KEY";
 const KEY_FILE: &str = "webhook.key";
+const OPTIONAL_KINDS: [AlertKind; 3] = [AlertKind::Failed, AlertKind::Down, AlertKind::Certificate];
 
 /// The URLs are taken as plain strings and checked afterwards, since the parser quotes a value that it refuses.
 #[derive(clap::Args)]
@@ -49,9 +50,7 @@ pub(super) struct AlertFlags {
 }
 
 fn optional_kind(word: &str) -> Result<AlertKind, &'static str> {
-    let found = [AlertKind::Failed, AlertKind::Down, AlertKind::Certificate]
-        .into_iter()
-        .find(|kind| kind.as_str() == word.trim());
+    let found = OPTIONAL_KINDS.into_iter().find(|kind| kind.as_str() == word.trim());
     found.ok_or("only failed, down and certificate are off by default")
 }
 
@@ -78,6 +77,15 @@ fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
 }
 
 impl AlertFlags {
+    /// With a receiver nothing changes, so that nobody is paged who did not ask for it.
+    pub(super) fn raise_all_unless_set(&mut self, delay: AlertDelay) {
+        let has_receiver = [&self.alert_webhook, &self.alert_slack, &self.alertmanager].iter().any(|it| !it.is_empty());
+        if !has_receiver && self.alert_on.is_empty() && self.alert_delay.is_empty() {
+            self.alert_on = OPTIONAL_KINDS.into();
+            self.alert_delay = vec![delay];
+        }
+    }
+
     pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
         let is_on = |kind| self.alert_on.contains(&kind);
         let on_failed = is_on(AlertKind::Failed);

@@ -58,7 +58,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();
     let scratch = scratch.map_err(|error| anyhow!("cannot make a folder for the demo: {error}; check TMPDIR"))?;
     if let Some(scratch) = &scratch {
-        serving.silent_after.get_or_insert(demo::SILENT_AFTER);
+        demo::configure(&mut serving)?;
         if let Some(given) = serving.data_dir.replace(scratch.path().to_owned()) {
             say(format!("A demo uses a temporary store, so {} is left alone.", given.display()));
         }
@@ -68,7 +68,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
 
     let mut collectors = JoinSet::new();
     match kubeconfig.filter(|_| !chosen.is_empty()) {
-        None => demo::play(&started.aggregator, &mut collectors, demo)?,
+        None => demo::play(&started.aggregator, &mut collectors, demo).await?,
         Some(kubeconfig) => {
             for (context, location) in chosen {
                 say(format!("Watching context {} as location {location}", printable(&context)));
@@ -81,7 +81,10 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         say(format!("Open the console at {link}"));
         say("That link signs in once; `adsum console` prints another.");
     }
-    say("In another terminal, try: adsum get-deployments --watch");
+    match scratch {
+        Some(_) => demo::tell_story(),
+        None => say("In another terminal, try: adsum get-deployments --watch"),
+    }
 
     crate::signals::interrupted().await?;
     // In one step, or whichever side lasted longer would warn that it lost the other.

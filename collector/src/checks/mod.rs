@@ -8,6 +8,7 @@ mod dns;
 mod guard;
 mod handshake;
 mod queue;
+mod recorded;
 mod request;
 mod results;
 mod scheduler;

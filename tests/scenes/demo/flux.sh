@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# One location of the sample fleet. The shop is a Flux Kustomization that goes from one commit to the next.
+# The Flux Kustomization that delivers the shop of the sample fleet.
 #
 # Flux's controllers cannot run without a registry, so the scene writes their statuses as they would.
 
@@ -52,11 +52,18 @@ flux_applying() {
 # It has no health checks, so it is ready whatever becomes of the pods.
 flux_applied() {
   flux_status kustomization "{lastAttemptedRevision: \"main@sha1:$1\", lastAppliedRevision: \"main@sha1:$1\",
-    inventory: {entries: [{v: \"v1\", id: (\"checkout__Service\", \"log-agent_apps_DaemonSet\", \"cart_apps_Deployment\",
-      \"checkout_apps_Deployment\", \"stock-db_apps_StatefulSet\" | \"shop_\" + .)}]},
+    inventory: {entries: $(k get deployments,statefulsets,cronjobs -o json | jq -c '[.items[]
+      | {v: "v1", id: "shop_\(.metadata.name)_\(.apiVersion | rtrimstr("/v1"))_\(.kind)"}]')},
     conditions: [condition(\"Ready\"; \"True\"; \"ReconciliationSucceeded\"; \"Applied revision: main@sha1:$1\")]}"
 }
 
+# Applies standard input as Flux would.
+flux_apply() {
+  jq '.metadata.labels += {"kustomize.toolkit.fluxcd.io/name": "shop", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}' |
+    quietly apply --server-side --field-manager kustomize-controller -f -
+}
+
+# Makes the Kustomization, once its workloads exist.
 shop_release() {
   install_flux_crds
   jq -n --arg url "$shop_repository" '{metadata: {name: "shop"}} + (
@@ -67,35 +74,4 @@ shop_release() {
   flux_fetched "$old_commit"
   flux_applied "$old_commit"
   resources+=(apis/source.toolkit.fluxcd.io/v1/gitrepositories apis/kustomize.toolkit.fluxcd.io/v1/kustomizations)
-}
-
-# demo LOCATION SCRIPT REPLICAS: the script is what the new checkout does. Without one, the commit cannot be fetched.
-demo() {
-  local location=$1 new_checkout=$2 shop=registry.example/shop resources=("${resources[@]}")
-  local member='.metadata.labels = {"kustomize.toolkit.fluxcd.io/name": "shop", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}'
-  begin "$location"
-  for name in checkout:2.3.9 cart:1.8.2 stock-db:16.4 log-agent:0.9.1; do image "$shop/$name" "$serves"; done
-  image "$shop/checkout:2.4.0" "$new_checkout"
-  shop_release
-  workload Deployment checkout "$3" "$shop/checkout:2.3.9" "$member | .spec.strategy.rollingUpdate = {maxSurge: 1, maxUnavailable: 0}"
-  workload Deployment cart 2 "$shop/cart:1.8.2" "$member"
-  workload StatefulSet stock-db 1 "$shop/stock-db:16.4" "$member"
-  workload DaemonSet log-agent null "$shop/log-agent:0.9.1" "$member"
-  quietly expose deployment checkout --port 80 --target-port 8080
-  settle deployment/checkout deployment/cart statefulset/stock-db daemonset/log-agent
-  start_recording
-  if [[ -n $new_checkout ]]; then
-    at 7
-    flux_fetched "$new_commit"
-    at 8
-    flux_applying "$new_commit"
-    at 10
-    roll deployment/checkout "$shop/checkout:2.4.0"
-    flux_applied "$new_commit"
-    at 65
-  else
-    at 2
-    flux_cannot_fetch
-  fi
-  finish "cli/demo/$location.jsonl"
 }
