@@ -9,7 +9,9 @@ use adsum_collector::cluster::Replay;
 use adsum_collector::{ComparisonKey, Registry, Settings};
 use anyhow::anyhow;
 use tokio::task::JoinSet;
+use tracing::Level;
 
+use super::LogFlags;
 use super::aggregator::ServerFlags;
 use super::up::collect;
 use crate::output::say;
@@ -59,7 +61,8 @@ In another terminal, follow it for two minutes:
 ";
 
 /// Changes what the user has left at its default.
-pub(super) fn configure(serving: &mut ServerFlags) -> anyhow::Result<()> {
+pub(super) fn configure(serving: &mut ServerFlags, logging: &mut LogFlags) -> anyhow::Result<()> {
+    logging.log_level.get_or_insert(Level::WARN);
     serving.silent_after.get_or_insert(SILENT_AFTER);
     serving.alerting.raise_all_unless_set(ALERT_DELAY.parse().map_err(|why| anyhow!("{why}"))?);
     Ok(())

@@ -24,9 +24,9 @@ const BACKLOG: u32 = 4_096;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
 struct LogFlags {
-    /// error, warn, info or debug
-    #[arg(long, env = "ADSUM_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
-    log_level: Level,
+    /// error, warn, info or debug [default: info, or warn in a demo]
+    #[arg(long, env = "ADSUM_LOG_LEVEL", value_name = "LEVEL")]
+    log_level: Option<Level>,
     /// How each line is written
     #[arg(long, env = "ADSUM_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -48,7 +48,7 @@ impl LogFlags {
             LogFormat::Text => lines.with_ansi(coloured).boxed(),
             LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
         };
-        let ours = Targets::new().with_target("adsum", self.log_level);
+        let ours = Targets::new().with_target("adsum", self.log_level.unwrap_or(Level::INFO));
         tracing_subscriber::registry().with(lines).with(ours).init();
     }
 }

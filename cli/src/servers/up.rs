@@ -43,8 +43,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
-    let Arguments { context: globs, all_contexts, demo, watching, mut serving, logging } = arguments;
-    logging.start();
+    let Arguments { context: globs, all_contexts, demo, watching, mut serving, mut logging } = arguments;
     let kinds = watching.kinds.registry()?;
     let kubeconfig = if demo { None } else { Some(Kubeconfig::find(watching.kubeconfig.as_deref())?) };
     let contexts = kubeconfig.as_ref().map(Kubeconfig::contexts).unwrap_or_default();
@@ -52,16 +51,17 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
         bail!("the kubeconfig {} has no contexts; pass another, or --demo for a sample fleet", path.display());
     }
     let chosen = if demo { Vec::new() } else { choose(contexts, &globs, all_contexts)? };
+    if chosen.is_empty() {
+        demo::configure(&mut serving, &mut logging)?;
+    }
+    logging.start();
     open_files::raise_for_watches(&kinds, &watching.namespace, chosen.len())?;
 
     // Sample data stays out of any real store, where it would be on the roster until it was retired.
     let scratch = chosen.is_empty().then(tempfile::tempdir).transpose();
     let scratch = scratch.map_err(|error| anyhow!("cannot make a folder for the demo: {error}; check TMPDIR"))?;
-    if let Some(scratch) = &scratch {
-        demo::configure(&mut serving)?;
-        if let Some(given) = serving.data_dir.replace(scratch.path().to_owned()) {
-            say(format!("A demo uses a temporary store, so {} is left alone.", given.display()));
-        }
+    if let Some(given) = scratch.as_ref().and_then(|it| serving.data_dir.replace(it.path().to_owned())) {
+        say(format!("A demo uses a temporary store, so {} is left alone.", given.display()));
     }
     let started = serving.start("up", PostgresFlags::default()).await?;
     let token = save_up_profile(&started).await?;

@@ -47,7 +47,10 @@ fn allow(action: &Action, settings: &Settings) -> Result<(), Refusal> {
     };
     let verb = action.verb();
     let fix = "only the cluster's owner can turn it on, by starting its collector with";
-    let why = format!("{verb} is off in {}; {fix} {flag}", settings.location);
+    let why = match settings.sample {
+        true => format!("{verb} needs a running pod, and {} is a recording", settings.location),
+        false => format!("{verb} is off in {}; {fix} {flag}", settings.location),
+    };
     if allowed { Ok(()) } else { Err(Refusal::new(code::NOT_ALLOWED, why)) }
 }
 

@@ -52,7 +52,7 @@ flux_applying() {
 # It has no health checks, so it is ready whatever becomes of the pods.
 flux_applied() {
   flux_status kustomization "{lastAttemptedRevision: \"main@sha1:$1\", lastAppliedRevision: \"main@sha1:$1\",
-    inventory: {entries: $(k get deployments,statefulsets,cronjobs -o json | jq -c '[.items[]
+    inventory: {entries: $(k get deployments,statefulsets -o json | jq -c '[.items[]
       | {v: "v1", id: "shop_\(.metadata.name)_\(.apiVersion | rtrimstr("/v1"))_\(.kind)"}]')},
     conditions: [condition(\"Ready\"; \"True\"; \"ReconciliationSucceeded\"; \"Applied revision: main@sha1:$1\")]}"
 }

@@ -37,13 +37,15 @@ edited() {
   at 120
 }
 
+# A store's machine is slow.
 store() {
   shop 2
   log_agent
   shop_release
+  image "$registry/checkout:2.4.0" "echo 'INFO  checkout 2.4.0 is starting'; sleep 18; $serves"
   start_demo
   deliver 2
-  at 50
+  at 85
 }
 
 # It lacks the log agent, which the fleet expects everywhere.

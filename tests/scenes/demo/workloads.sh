@@ -43,13 +43,14 @@ shop() {
 
 # invoices succeeds|fails: a CronJob that has run once. `@every` keeps its next run a day away, whenever it is played.
 invoices() {
-  local ending="echo 'INFO  sent 412 invoices'" outcome=Complete
+  local namespace=billing ending="echo 'INFO  sent 412 invoices'" outcome=Complete
+  quietly create namespace billing
   [[ $1 == succeeds ]] || ending="echo 'ERROR the mail server said: 552 mailbox quota exceeded'; exit 2" outcome=Failed
   image "$registry/invoices:1.3.0" "echo 'INFO  412 orders have no invoice'; sleep 6; $ending"
   every() {
     manifest CronJob invoices null "$registry/invoices:1.3.0" "del(app.readinessProbe) | pod.restartPolicy = \"Never\"
       | .apiVersion = \"batch/v1\" | .spec = {schedule: \"@every $1\", jobTemplate: {spec: {backoffLimit: 0, template: .spec.template}}}" |
-      flux_apply
+      quietly apply -f -
   }
   every 10s
   until [[ -n $(k get jobs -o name) ]]; do sleep 0.2; done

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
 
 use super::{ADMIN, AggregatorProcess};
@@ -72,10 +71,7 @@ fn bash_completes_commands_and_their_flags() {
 }
 
 fn demo(user: &User) -> Process {
-    let up = user.start("up --demo --listen 127.0.0.1:0");
-    up.await_output("In another terminal");
-    eventually(|| user.items("get-deployments shop/checkout").len(), |locations| *locations == 3);
-    up
+    super::demo::up(user, "--demo --listen 127.0.0.1:0")
 }
 
 /// The exit code and standard error of a command whose standard output nobody reads.
@@ -137,7 +133,7 @@ fn wait_has_an_exit_code_for_each_ending() {
         ("shop/checkout --image checkout", 2, "needs a tag or a digest"),
         ("shop/checkout --image checkout:latest", 2, "`latest` is no target"),
         ("shop/checkout --version latest", 2, "--annotation or --current"),
-        ("shop/checkout --current --env prod", 2, "there is no environment prod"),
+        ("shop/checkout --current --env qa", 2, "there is no environment qa"),
         ("shop/checkout --current --hold 20m", 2, "shorter than --timeout"),
         ("shop/checkout --current -n bank", 2, "different namespaces"),
     ] {
@@ -146,7 +142,7 @@ fn wait_has_an_exit_code_for_each_ending() {
         assert_mentions(&(stdout + &stderr), &[words]);
     }
     assert_mentions(
-        &user.run("why checkout"),
+        &user.run("why checkout -l ring=2"),
         &["1 location: container exited (2.4.0 failed)", "Last worked: 2.3.9 in us-1"],
     );
 }

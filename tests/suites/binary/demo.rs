@@ -1,67 +1,19 @@
-//! `adsum up` on a machine with nothing on it, and the client commands against that.
+//! The client commands against the sample fleet of `adsum up`.
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use adsum_tests::eventually;
 use adsum_tests::process::{Process, User, fixed_port};
 use serde_json::{Value, json};
 
-use crate::{assert_mentions, await_line, gists};
+use crate::{assert_mentions, await_line};
 
-fn up(user: &User, flags: &str) -> Process {
+/// Returns once every location has reported.
+pub(super) fn up(user: &User, flags: &str) -> Process {
     let up = user.start(&format!("up {flags}"));
     up.await_output("In another terminal");
-    eventually(|| user.items("get-deployments").len(), |records| *records == 12);
+    eventually(|| user.items("get-deployments").len(), |records| *records == 91);
     up
-}
-
-#[test]
-fn with_no_kubeconfig_the_sample_fleet_plays_a_rollout_a_crash_and_a_silence() {
-    let user = User::default();
-    let mut up = up(&user, "--listen 127.0.0.1:0");
-    assert_mentions(&up.stdout(), &["No kubeconfig was found, so this is a demo", "Admin token, shown this once"]);
-    let note = std::fs::metadata(user.home().join(".config/adsum/up.json")).unwrap();
-    assert_eq!(note.permissions().mode() & 0o777, 0o600);
-
-    let lines = user.start("get-deployments shop/checkout --watch");
-    let checkout = || user.items("get-deployments shop/checkout");
-    let records = eventually(checkout, |records| {
-        gists(records) == ["checkout@eu-1 ready live", "checkout@store-114 unknown silent", "checkout@us-1 failed live"]
-            && records[0]["status"]["versions"][0]["label"] == "2.4.0"
-    });
-    assert_mentions(records[2]["status"]["message"].as_str().unwrap(), &["exited with code 1", "2.3.9 still serving"]);
-    lines.await_output("2.4.0 6/6");
-    assert_mentions(&lines.stdout(), &["LOCATION ", "deploying  2.4.0 3/6, 2.3.9 "]);
-    assert!(!lines.stdout().contains('\x1b'));
-    assert_mentions(&user.run("locations"), &["sample data; its collector is not connected", "v1.34", "1 failed"]);
-    assert_mentions(&user.try_run("get-deployments").2, &["Not seen: store-114"]);
-
-    up.signal("TERM");
-    assert_eq!(up.wait(), Some(0));
-    assert!(!user.home().join(".local").exists(), "sample data is kept out of the usual store");
-}
-
-#[test]
-fn the_commit_that_the_demo_names_serves_in_one_location_and_is_stuck_in_the_others() {
-    let user = User::default();
-    // A location that is not seen has no other stage.
-    let up = up(&user, "--demo --listen 127.0.0.1:0 --silent-after 30m");
-    let command = up.await_output("To follow it: adsum ");
-    let command = command.trim().strip_suffix(" --watch").unwrap();
-    let locations = || {
-        let answer: Value = serde_json::from_str(&user.try_run(&format!("{command} -o json")).1).unwrap();
-        answer["locations"].as_array().unwrap().clone()
-    };
-    let found = eventually(locations, |found| {
-        found.iter().map(|it| &it["stage"]).eq(["serving", "notPickedUp", "failed"].map(Value::from).iter())
-    });
-    assert_mentions(found[1]["message"].as_str().unwrap(), &["cannot fetch the repository", "authentication required"]);
-    assert_mentions(found[2]["message"].as_str().unwrap(), &["shop/checkout", "exited with code 1"]);
-    assert_mentions(&user.run("releases"), &["flux-system/shop", "Flux", "870efcb", "3b1d6a4", "not picked up"]);
-
-    let gate = "wait --release flux-system/shop --commit 870efcb --hold 0s --patience 1s --location";
-    assert_eq!(["eu-1", "us-1"].map(|location| user.try_run(&format!("{gate} {location}")).0), [Some(0), Some(1)]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod client;
 mod completion;
 mod console;
 mod demo;
+mod demo_story;
 pub mod doctor;
 mod enrolment;
 mod faketime;

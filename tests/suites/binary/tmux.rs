@@ -8,7 +8,7 @@ fn the_table_is_redrawn_in_place_with_bars_and_shows_nothing_as_ready_when_cut_o
     let user = User::default();
     let mut up = user.start("up --demo --listen 127.0.0.1:0");
     up.await_output("In another terminal");
-    let tmux = Tmux::start(&user, "adsum get-deployments shop/checkout --watch");
+    let tmux = Tmux::start(&user, "adsum get-deployments shop/checkout --location eu-1,us-1,store-131 --watch");
 
     let screen = tmux.await_text("░ 2.4.0 ");
     assert!(screen.contains("█ 2.3.9 6/6"), "{screen}");

@@ -51,3 +51,54 @@ impl Replay {
         when_due(lines).chain(stream::pending()).boxed()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+    use crate::cluster::ApiServer;
+
+    /// Ten seconds into a recording in which the container has restarted once.
+    async fn replay() -> Replay {
+        let status = json!({"name": "my-app", "restartCount": 1, "state": {"running": {}}});
+        let pod = json!({"metadata": {"name": "web"}, "status": {"containerStatuses": [status]}});
+        let line = |second: u64, run: u64, text: &str| {
+            let time = format!("2026-01-01T00:00:{second:02}Z");
+            let line = json!({"pod": "web", "container": "my-app", "run": run, "time": time, "text": text});
+            json!({"ms": second * 1000, "resource": "log", "object": line})
+        };
+        let lines = [
+            json!({"recorded": "2026-01-01T00:00:00Z", "version": "v1.34.3", "uid": "a"}),
+            json!({"ms": 0, "resource": "pods", "type": "ADDED", "object": pod}),
+            line(0, 0, "crashed"),
+            line(1, 1, "first"),
+            line(8, 1, "second"),
+            line(30, 1, "later"),
+        ];
+        let replay = Replay::new(&lines.map(|it| it.to_string()).join("\n")).unwrap();
+        sleep(Duration::from_secs(10)).await;
+        replay
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_log_is_served_as_a_kubelet_would() {
+        for (query, expected) in [
+            ("", "first\nsecond\nend"),
+            ("previous=true", "crashed\nend"),
+            ("sinceSeconds=5", "second\nend"),
+            ("tailLines=1&timestamps=true", "2026-01-01T00:00:08Z second\nend"),
+            ("tailLines=0&follow=true", "later\n"),
+        ] {
+            let path = format!("/api/v1/namespaces/shop/pods/web/log?container=my%2Dapp&{query}");
+            let body = replay().await.get(&path).await.unwrap().body.map(Result::unwrap);
+            let mut body = body.chain(stream::iter([Bytes::from("end")]));
+            let mut text = String::new();
+            while let Ok(Some(chunk)) = timeout(Duration::from_secs(60), body.next()).await {
+                text += str::from_utf8(&chunk).unwrap();
+            }
+            assert_eq!(text, expected, "{query}");
+        }
+    }
+}

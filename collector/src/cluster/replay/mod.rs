@@ -81,7 +81,7 @@ impl Replay {
 
     /// The events of a resource, each with the instant at which it is due.
     fn events(&self, resource: &str) -> impl Iterator<Item = (Instant, &RecordedEvent)> {
-        let events = self.recording.events.iter().filter(move |event| event.resource == resource);
+        let events = self.recording.by_resource.get(resource).into_iter().flatten();
         events.map(|event| (self.started + Duration::from_millis(event.ms), event))
     }
 
@@ -90,7 +90,7 @@ impl Replay {
         self.events(resource).filter(move |(due, _)| *due <= now).map(|(_, event)| event)
     }
 
-    fn list(&self, resource: &str) -> Value {
+    fn list(&self, resource: &str, is_probe: bool) -> Value {
         let mut objects = BTreeMap::new();
         let mut position = 0;
         for event in self.past(resource) {
@@ -101,7 +101,8 @@ impl Replay {
                 _ => objects.insert(uid, &event.object),
             };
         }
-        json!({"metadata": {"resourceVersion": position.to_string()}, "items": Vec::from_iter(objects.values())})
+        let items = Vec::from_iter(objects.values().take(if is_probe { 1 } else { usize::MAX }));
+        json!({"metadata": {"resourceVersion": position.to_string()}, "items": items})
     }
 
     fn pod(&self, name: &str) -> Option<&Value> {
@@ -111,9 +112,10 @@ impl Replay {
 
     /// The API versions, plurals and kinds of the objects that name their version.
     fn resources(&self) -> BTreeSet<(&str, &str, &str)> {
-        let events = self.recording.events.iter();
+        let all =
+            self.recording.by_resource.iter().flat_map(|(plural, events)| events.iter().map(move |it| (plural, it)));
         let named =
-            events.map(|it| Some((it.object["apiVersion"].as_str()?, &*it.resource, it.object["kind"].as_str()?)));
+            all.map(|(plural, it)| Some((it.object["apiVersion"].as_str()?, &**plural, it.object["kind"].as_str()?)));
         named.flatten().collect()
     }
 
@@ -154,7 +156,7 @@ impl Replay {
         let after = query.number("resourceVersion").unwrap_or(0);
         match query.number("timeoutSeconds") {
             Some(seconds) => self.watch(resource, after, Duration::from_secs(seconds)),
-            None => whole(&self.list(resource)),
+            None => whole(&self.list(resource, query.number("limit") == Some(1))),
         }
     }
 }

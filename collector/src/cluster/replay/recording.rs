@@ -2,6 +2,7 @@
 //!
 //! Two resources are not Kubernetes' own: `log` is a line of a container's log, and `host` is what a host answers.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use adsum_model::Timestamp;
@@ -18,7 +19,7 @@ pub(super) struct Header {
 #[derive(Deserialize)]
 pub(super) struct RecordedEvent {
     pub(super) ms: u64,
-    pub(super) resource: String,
+    resource: String,
     #[serde(rename = "type", default)]
     pub(super) change: String,
     pub(super) object: Value,
@@ -32,7 +33,7 @@ impl RecordedEvent {
 
 pub(super) struct Recording {
     pub(super) header: Header,
-    pub(super) events: Vec<RecordedEvent>,
+    pub(super) by_resource: BTreeMap<String, Vec<RecordedEvent>>,
     /// How far its times have been moved.
     pub(super) moved_seconds: i64,
 }
@@ -40,8 +41,12 @@ pub(super) struct Recording {
 impl Recording {
     pub(super) fn parse(text: &str) -> Result<Self, serde_json::Error> {
         let (header, events) = text.split_once('\n').unwrap_or((text, ""));
-        let events = events.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-        Ok(Self { header: serde_json::from_str(header)?, events, moved_seconds: 0 })
+        let mut by_resource = BTreeMap::<_, Vec<_>>::new();
+        for line in events.lines() {
+            let event: RecordedEvent = serde_json::from_str(line)?;
+            by_resource.entry(event.resource.clone()).or_default().push(event);
+        }
+        Ok(Self { header: serde_json::from_str(header)?, by_resource, moved_seconds: 0 })
     }
 
     /// Drops the wait for the events of its first seconds, and moves every time so that the rest begins now.
@@ -49,7 +54,7 @@ impl Recording {
         let now = Timestamp::from(SystemTime::now());
         self.moved_seconds = (now.millis() - (self.header.recorded + skipped).millis()) / 1000;
         self.header.recorded = now;
-        for event in &mut self.events {
+        for event in self.by_resource.values_mut().flatten() {
             event.ms = event.ms.saturating_sub(adsum_model::millis(skipped));
             move_times(&mut event.object, self.moved_seconds);
         }

@@ -31,17 +31,29 @@ fn the_link_that_up_prints_signs_in_once_and_the_demo_is_labelled() {
 }
 
 #[test]
-fn the_demo_has_a_release_that_is_stuck_in_one_location() {
+fn the_demo_shows_its_story_on_the_first_page_and_leads_to_the_release_and_the_crash() {
     let browser = Browser::start();
     let user = User::default();
     let up = user.start("up --demo --listen 127.0.0.1:0");
     browser.visit(&up.await_output("Open the console at "));
+    browser.await_text(".cause", "shop/checkout 4 locations");
+    browser.await_text(".cause", "5 unknown store-114");
+    browser.await_text("main", "env BANK_URL changed");
+    browser.audit("demo");
+
+    browser.click(".cause >> text=checkout");
+    browser.await_text("main", "have: arm64 nodes");
+    browser.click(".detail button:has-text('Logs')");
+    browser.await_text(".drawer", "it is built for x86-64, and this machine is aarch64");
+
     browser.click("nav >> text=Releases");
-    browser.click(".release-row");
-    browser.await_text(".stage-row", "us-1 Failed Fetched done Applied done Rolled out stopped Serving not reached");
+    browser.click(".release-row:has-text('flux-system/shop')");
+    browser
+        .await_text(".stage-row", "us-1 prod Failed Fetched done Applied done Rolled out stopped Serving not reached");
     browser.await_text(".member", "Failed shop/checkout 2.4.0 0/6 container app exited with code 1");
-    browser.await_text(".stage-row", "eu-1 Serving Fetched done Applied done Rolled out done Serving done 870efcb");
-    browser.await_text(".stage-row", "store-114 Unknown");
+    browser
+        .await_text(".stage-row", "eu-1 prod Serving Fetched done Applied done Rolled out done Serving done 870efcb");
+    browser.await_text(".stage-row", "store-114 stores Unknown");
 }
 
 #[test]
