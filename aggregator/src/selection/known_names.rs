@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use adsum_model::api::NameType;
-use adsum_model::{Kind, WorkloadKey};
+use adsum_model::{ImageReference, Kind, WorkloadKey};
 
 use super::suggestions::environments;
 use super::{SelectedView, sees_sync};
@@ -29,6 +29,10 @@ impl<'a> SelectedView<'a> {
             NameType::Release => {
                 let marked = self.one_entry_each().filter_map(|it| it.release()?.presumed_name());
                 marked.chain(syncs.map(|it| it.name.clone())).map(|name| name.to_string()).collect()
+            }
+            NameType::Image => {
+                let images = self.one_entry_each().flat_map(RecordEntry::images);
+                images.map(|image| ImageReference::of(image).name().to_owned()).collect()
             }
             NameType::Location => self.locations().map(|it| it.name.to_string()).collect(),
             NameType::Label => {

@@ -33,6 +33,11 @@ pub(crate) struct RecordEntry {
 const _: () = assert!(size_of::<RecordEntry>() <= 896 - 16);
 
 impl RecordEntry {
+    pub(crate) fn images(&self) -> impl Iterator<Item = &Text> {
+        let containers = self.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| &it.containers);
+        containers.flat_map(|container| std::iter::once(&container.image).chain(&container.running_image))
+    }
+
     pub(crate) fn system(&self) -> Option<&Text> {
         self.judged.as_ref()?.observation.system()
     }

@@ -1,6 +1,8 @@
 //! What is said of an empty answer, which may be good news or a typo.
 
-use adsum_model::api::{Filter, NameType, UnknownName, UnknownNameList, Unseen};
+use adsum_model::ImagePattern;
+use adsum_model::api::{Filter, NameList, NameQuery, NameType, UnknownName, UnknownNameList, Unseen};
+use adsum_model::spelling::{did_you_mean, nearest};
 use adsum_transport::Endpoint;
 
 use super::selection::as_flags;
@@ -44,6 +46,14 @@ pub(super) async fn explained(sentence: &str, endpoint: &Endpoint, filter: &Filt
     };
     let whole = sentence.to_owned() + &String::from_iter(unknown_names(endpoint, filter).await.into_iter().map(said));
     whole.trim_start().to_owned()
+}
+
+/// A sentence to follow another, if an image's name is not known and others are near it.
+pub(super) async fn images_near(image: &ImagePattern, endpoint: &Endpoint) -> String {
+    let query = NameQuery { of: NameType::Image, prefix: String::new() };
+    let known = endpoint.get::<NameList>("/v1/names", &query).await.map(|list| list.items).unwrap_or_default();
+    let name = image.parts().name();
+    if known.iter().any(|it| it == name) { String::new() } else { did_you_mean(&nearest(name, known)) }
 }
 
 /// Says that, unless there is nothing to say.

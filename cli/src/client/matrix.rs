@@ -57,7 +57,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
     let asked = MatrixQuery {
         by: if matches!(by, By::Env) { Axis::Environment } else { Axis::Location },
         state: joined(&state),
-        image: image.map(|image| image.to_string()),
+        image: image.as_ref().map(ToString::to_string),
         drift: Some(drift),
         at,
         limit: Some(PAGE),
@@ -85,7 +85,11 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             (false, _) if answer.unseen.is_empty() => "Nothing matches.",
             (false, _) => "Nothing that can be seen matches.",
         };
-        empty::note(sentence, &endpoint, &filter, &answer.unseen).await;
+        let near = match &image {
+            Some(image) => empty::images_near(image, &endpoint).await,
+            None => String::new(),
+        };
+        empty::note(&format!("{sentence}{near}"), &endpoint, &filter, &answer.unseen).await;
     }
     if at.is_none() && answer.columns.iter().any(|column| column.name == NO_ENVIRONMENT) {
         environments::note_ungrouped(&endpoint, &filter).await;

@@ -30,6 +30,7 @@ fn source(command: &str, argument: &str) -> Option<Source> {
         (_, "profile") | ("profile use", "name") => return Some(Source::Profiles),
         (_, "workload") => &[NameType::Workload],
         (_, "namespace") => &[NameType::Namespace],
+        ("matrix", "image") => &[NameType::Image],
         (_, "system") => &[NameType::System],
         (_, "release") | ("releases", "name") => &[NameType::Release],
         (_, "location") | ("silence", "named") | ("location label" | "location retire", "name") => {

@@ -19,6 +19,8 @@ pub enum NameType {
     System,
     /// A release.
     Release,
+    /// An image, as the last part of its repository.
+    Image,
     /// A location.
     Location,
     /// A location's label, as `KEY` or `KEY=VALUE`.

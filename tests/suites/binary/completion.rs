@@ -41,6 +41,7 @@ fn each_argument_that_takes_a_name_is_offered_those_of_the_aggregator_that_the_l
         ("exec shop/db --env prod --location ", "oslo"),
         ("matrix --location oslo,r", "oslo,rome"),
         ("status --env=", "--env=prod"),
+        ("matrix --image le", "ledger"),
         ("alerts -n ", "bank shop"),
         ("locations -l ", "tier=edge"),
         ("diff shop/db --between prod,", "prod,prod prod,oslo prod,rome"),

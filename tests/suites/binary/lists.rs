@@ -44,6 +44,8 @@ fn each_list_prints_only_names_that_other_commands_take() {
     for workload in workloads.lines() {
         assert_eq!(user.items(&format!("describe {workload}")).len(), 2, "{workload}");
     }
+    user.try_run("logs shop/migrate --location oslo --replica migrate-2");
+    assert_eq!(user.items("audit")[0]["replica"], "migrate-2-x7k2p");
     user.run(&format!("silence end {silence}"));
     user.run(&format!("token revoke {}", user.run("token list -o name").lines().last().unwrap()));
     assert_mentions(&user.fail("why bank/api -o name"), &["invalid value 'name'"]);
@@ -71,6 +73,23 @@ fn a_watch_on_a_state_shows_what_enters_and_leaves_it_and_keeps_what_goes_out_of
     eventually(|| (last("api")[1].clone(), last("web")), |it| *it == (json!(true), json!([false, null, "oslo"])));
     eventually(|| names.stdout(), |it| it == "shop/api\nshop/web\n");
     eventually(|| table.stdout(), |it| it.lines().any(|line| line.contains("shop/api") && line.contains("ready")));
+}
+
+mod tmux {
+    use adsum_tests::tmux::Tmux;
+
+    use super::*;
+
+    #[test]
+    fn a_watch_on_a_state_draws_only_that_and_says_when_nothing_is_in_it() {
+        let server = AggregatorProcess::start("--silent-after 12s");
+        let oslo = server.live_collector_with("oslo", || vec![crashing("shop/api"), report("shop/web", "v1", 3)]);
+        let tmux = Tmux::start(&server.user, "adsum get-deployments --watch --state failed,down");
+        assert!(!tmux.await_text("shop/api").contains("shop/web"));
+        drop(oslo);
+        let _oslo = server.live_collector_with("oslo", || vec![report("shop/api", "v3", 3)]);
+        assert!(!tmux.await_text("No record is failed or down.").contains("shop/api"));
+    }
 }
 
 #[test]

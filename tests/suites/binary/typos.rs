@@ -23,6 +23,7 @@ fn every_command_that_selects_names_what_is_unknown_and_the_nearest() {
             .map(|(flag, near)| (format!("{command} {flag}"), near))
     });
     let cases = cases.chain(of_one.map(|command| (format!("{command} shop/chekout"), "shop/checkout?"))).chain([
+        ("matrix --image shop/chekout:v1".to_owned(), "checkout?"),
         ("locations -l region=nroth".to_owned(), "region=north?"),
         ("silence -l region=nroth --for 1h".to_owned(), "region=north?"),
         ("env set prod regoin=north".to_owned(), "region?"),
@@ -34,6 +35,7 @@ fn every_command_that_selects_names_what_is_unknown_and_the_nearest() {
     }
     let said = |command| server.user.try_run(command).2;
     assert_eq!(said("matrix -n shpo"), "Nothing matches. No namespace shpo is known. Did you mean shop?\n");
+    assert_eq!(said("matrix --image checkout:v0"), "Nothing matches.\n");
     assert_eq!(said("matrix -n shop --state failed"), "Nothing matches.\n");
     assert_mentions(&said("why shop"), &["No records of shop.", "For the namespace shop, pass -n shop."]);
     assert_mentions(&said("location list"), &["`adsum locations` lists them"]);
@@ -63,7 +65,7 @@ fn a_label_and_an_environment_are_each_told_from_the_other() {
 #[test]
 fn wait_suggests_a_name_at_once_and_gives_up_on_it_only_with_current() {
     let server = AggregatorProcess::start("--silent-after 12s");
-    let _oslo = server.live_collector_with("oslo", checkout);
+    let oslo = server.live_collector_with("oslo", checkout);
     let first_release = server.user.start("wait shop/checkouts --version v1 --hold 0s --location oslo");
     let next_of_a_series = server.user.start("wait shop/checkout2 --current --hold 0s --location oslo");
     for waiting in [&first_release, &next_of_a_series] {
@@ -75,7 +77,7 @@ fn wait_suggests_a_name_at_once_and_gives_up_on_it_only_with_current() {
     assert_mentions(said.lines().last().unwrap(), &["gave up on shop/chekout", "Did you mean shop/checkout?"]);
 
     // The other two have by now waited longer than that one did.
-    drop(_oslo);
+    drop(oslo);
     let _oslo = server.live_collector_with("oslo", || {
         ["shop/checkout", "shop/checkout2", "shop/checkouts"].map(|name| report(name, "v1", 3)).into()
     });

@@ -43,6 +43,9 @@ fn through_a_rollout_exec_picks_what_is_ready_and_logs_what_crashed() {
     assert_eq!((code, &*log), (Some(0), "last words\n"));
     assert_mentions(&note, &["Previous run of container app of web-", "(v2, not ready) in east", "exited with code 3"]);
     assert_eq!(user.run("logs shop/web --previous"), log);
+    user.run("env set all !nothing");
+    assert_eq!(user.run("logs shop/web --env all"), log);
+    assert_eq!(user.run("replicas shop/web -o name").lines().filter(|name| name.starts_with("web-")).count(), 3);
     assert_mentions(&user.fail("logs shop/web --version v1 --previous"), &["has no previous run"]);
 
     let mut following = user.start("logs shop/web -f");

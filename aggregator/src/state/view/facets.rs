@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use adsum_model::{ImageReference, ReleaseRef, State, Text, WorkloadKey};
+use adsum_model::{ImageReference, ReleaseRef, State, WorkloadKey};
 
 use super::names::{NamespacedName, name_of};
 use crate::state::RecordEntry;
@@ -45,11 +45,6 @@ impl Facet {
     }
 }
 
-fn images(entry: &RecordEntry) -> impl Iterator<Item = &Text> {
-    let containers = entry.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| &it.containers);
-    containers.flat_map(|container| std::iter::once(&container.image).chain(&container.running_image))
-}
-
 fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
     let Some(entry) = entry else { return Vec::new() };
     let mut facets = Vec::with_capacity(8);
@@ -57,7 +52,7 @@ fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
     facets.extend(entry.has_checks().then(Facet::checked));
     facets.extend(entry.system().map(|system| Facet::system(system)));
     facets.extend(entry.release().into_iter().flat_map(ReleaseRef::bare_names).map(|name| Facet::release(name)));
-    for image in images(entry).map(|it| ImageReference::of(it)) {
+    for image in entry.images().map(|it| ImageReference::of(it)) {
         let name = image.name();
         facets.extend([Facet::image(name, None), Facet::image(name, image.tag)]);
     }
@@ -69,7 +64,7 @@ fn facets_of(entry: Option<&RecordEntry>) -> Vec<Facet> {
 fn have_same_facets((one, other): (&RecordEntry, &RecordEntry)) -> bool {
     (one.state(), one.system(), one.release()) == (other.state(), other.system(), other.release())
         && one.has_checks() == other.has_checks()
-        && images(one).eq(images(other))
+        && one.images().eq(other.images())
 }
 
 /// How many records of each name have each facet.
