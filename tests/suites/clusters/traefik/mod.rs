@@ -160,6 +160,10 @@ fn a_workload_that_served_goes_down_and_comes_back_and_a_bad_version_fails_the_g
     let (code, out, error) = user.try_run("wait shop/web --image localhost/app:v2 --timeout 140s");
     assert!(code == Some(1) && (out.clone() + &error).contains("answers with status 500"), "{code:?} {out} {error}");
     assert!(!lab.history("web").contains(&"ready v2".to_owned()), "{:?}", lab.history("web"));
+    lab.cluster.apply(&server("web", "absent", "200"));
+    let is_told = |status: &Value| status["message"].as_str().unwrap().contains("still up, but failed its check");
+    eventually(|| lab.status("web"), is_told);
+    assert!(user.try_run("why shop/web").1.contains("Nothing serves in east"));
 
     lab.cluster.apply(&server("web", "v3", "200"));
     user.run("wait shop/web --image localhost/app:v3 --timeout 140s");
