@@ -1,5 +1,10 @@
 #compdef adsum
 _adsum() {
+    # Zsh would escape the tilde in what adsum offers.
+    if [[ $PREFIX == \~* ]]; then
+        _files
+        return
+    fi
     local program=${${(Q)words[1]}/#\~/$HOME}
     [[ $program == */* ]] || program=adsum
     local -a found folders

@@ -104,6 +104,7 @@ mod tmux {
         for (typed, completed) in [
             ("get-d\tshop/ch\t--loc\toslo,r\t", "get-deployments shop/checkout --location oslo,rome"),
             ("why shop/statefulset:\t--env=p\t-l tier=\t", "why shop/statefulset:db --env=prod -l tier=edge"),
+            ("inspect ~/sav\t", "inspect ~/saved/"),
             ("inspect sav\ta\t", r"inspect saved/a\ \$\(b\).yaml"),
         ] {
             tmux.type_text(&format!("adsum {typed}"));
