@@ -8,6 +8,7 @@ use adsum_transport::Endpoint;
 use serde::Serialize;
 
 use super::empty::{self, no_records, subject_text};
+use super::list_item;
 use super::pages::merge_unseen;
 use super::selection::{Query, SelectionFlags, joined};
 use super::state_filter::StateFilter;
@@ -28,7 +29,7 @@ pub(crate) struct Arguments {
     #[arg(value_name = "NS/NAME")]
     workload: Option<WorkloadRef>,
     /// Only records in this state; may be repeated
-    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = State::ALL.map(State::as_str))]
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = list_item::one_of(State::ALL.map(State::as_str)))]
     state: Vec<String>,
     /// Keep showing changes as they happen
     #[arg(short, long)]

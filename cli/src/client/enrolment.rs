@@ -9,6 +9,7 @@ use adsum_model::{Labels, LocationName, Role, first_few, printable};
 use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 
+use super::list_item;
 use crate::connection::Connection;
 use crate::output::{self, Format, note};
 
@@ -20,7 +21,7 @@ pub(super) struct Arguments {
     /// The location
     name: LocationName,
     /// Give it this label; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = list_item::any())]
     label: Vec<String>,
     /// The aggregator's URL as the cluster reaches it [default: the one that this command uses]
     #[arg(long, value_name = "URL", value_parser = crate::connection::public_url)]

@@ -4,6 +4,7 @@ use adsum_model::api::{Location, Relabelling, Retirement};
 use adsum_model::{Labels, LocationName, count, labels};
 
 use super::enrolment;
+use super::list_item;
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::{self, Format};
@@ -34,7 +35,7 @@ enum Action {
         /// The location
         name: LocationName,
         /// KEY=VALUE sets one, and KEY- takes it off
-        #[arg(value_name = "LABEL", required = true, value_delimiter = ',')]
+        #[arg(value_name = "LABEL", required = true, value_delimiter = ',', value_parser = list_item::any())]
         labels: Vec<String>,
     },
     /// Take a location and its records off the roster, and revoke its tokens

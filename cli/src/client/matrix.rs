@@ -3,6 +3,7 @@
 use adsum_model::api::{Axis, Matrix, MatrixQuery, NO_ENVIRONMENT, StateOrMissing};
 use adsum_model::{ImagePattern, WorkloadKey, WorkloadRef};
 
+use super::list_item;
 use super::selection::{PastFlag, Query, SelectionFlags, joined};
 use super::{empty, environments, pages};
 use crate::output::{self, Format, matrix, records};
@@ -26,7 +27,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "WHAT", default_value = "location")]
     by: By,
     /// Only where a workload is in this state, or is missing; may be repeated
-    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = StateOrMissing::BY_URGENCY.map(StateOrMissing::as_str))]
+    #[arg(long, value_name = "STATE", value_delimiter = ',', value_parser = list_item::one_of(StateOrMissing::BY_URGENCY.map(StateOrMissing::as_str)))]
     state: Vec<String>,
     /// Only where this image runs or is wanted: NAME, NAME:TAG or NAME@sha256:DIGEST
     #[arg(long, value_name = "REF")]

@@ -14,6 +14,7 @@ mod enrolment;
 pub(crate) mod environments;
 pub(crate) mod fleet;
 pub(crate) mod history;
+mod list_item;
 pub(crate) mod location;
 pub(crate) mod locations;
 pub(crate) mod login;

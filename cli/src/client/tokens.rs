@@ -7,6 +7,7 @@ use adsum_model::{LocationName, Role};
 use anyhow::ensure;
 
 use super::empty;
+use super::list_item;
 use super::selection::joined;
 use crate::connection::Connection;
 use crate::output::table::{Cell, Table};
@@ -36,10 +37,10 @@ enum Action {
         #[arg(long, value_name = "NAME", value_delimiter = ',')]
         location: Vec<LocationName>,
         /// Limit it to this namespace; may be repeated
-        #[arg(short, long, value_name = "NS", value_delimiter = ',')]
+        #[arg(short, long, value_name = "NS", value_delimiter = ',', value_parser = list_item::any())]
         namespace: Vec<String>,
         /// Give a collector's location this label; may be repeated
-        #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+        #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',', value_parser = list_item::any())]
         label: Vec<String>,
         /// A note on what it is for
         #[arg(long, default_value = "", hide_default_value = true)]

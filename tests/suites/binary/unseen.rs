@@ -43,12 +43,21 @@ fn json_names_a_location_that_never_connected_and_a_workload_that_is_missing() {
 }
 
 #[test]
-fn a_list_of_locations_may_have_a_space_after_each_comma() {
+fn a_list_may_have_a_space_after_each_comma() {
     let server = AggregatorProcess::start("--silent-after 12s");
     let _sites = ["us-1", "us-2", "us-3"].map(|name| server.live_collector(name, 1));
     let output = server.user.command("locations -o json --location").arg("us-1, us-2").output().unwrap();
     let list: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(Vec::from_iter(list["items"].as_array().unwrap().iter().map(|it| &it["name"])), ["us-1", "us-2"]);
+    for (command, list) in [
+        ("matrix --state", "failed, ready"),
+        ("get-deployments --state", "failed, ready"),
+        ("location label us-1", "env=prod, ring=1"),
+        ("token create --role reader --namespace", "shop, bank"),
+    ] {
+        let output = server.user.command(command).arg(list).output().unwrap();
+        assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    }
 }
 
 #[test]

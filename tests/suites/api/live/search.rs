@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings};
+use adsum_aggregator::{AlertRules, AlertSettings, Clock};
 use adsum_model::link::Report;
 use adsum_model::{Kind, ReleaseMembership, ReleaseRef, SyncStatus, Tool, WorkloadKey};
-use adsum_tests::scripted::{altered, report, stateful_set};
+use adsum_tests::scripted::{altered, certified, report, stateful_set};
 use serde_json::{Value, json};
 
 use super::{crashing, fleet, lines, locations, words, workload};
@@ -166,4 +166,16 @@ async fn a_list_may_have_spaces_and_an_empty_one_is_still_refused() {
     for list in ["", "+", ","] {
         assert_eq!(server.request(ADMIN, "GET", &format!("/v1/deployments?location={list}"), None).await.0, 400);
     }
+}
+
+#[tokio::test]
+async fn a_problem_with_a_certificate_is_found_by_its_reason_and_is_not_passed_over() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &["shop/api"]).await;
+    oslo.report(vec![certified("shop/web", "shop.example", server.clock.now(), 3)]).await;
+    let mut console = server.console(ADMIN).await;
+    let frame = console.look(fleet(json!({"search": "CertificateExpiring"}))).await;
+    assert_eq!(cells(&frame), "web@oslo");
+    assert_eq!(lines(&frame["overview"]["troubles"], &["state", "reason"]), ["ready CertificateExpiring"]);
+    assert_eq!(console.look(fleet(json!({"search": "api"}))).await["overview"]["leftOut"], 1);
 }
