@@ -47,7 +47,10 @@ page.on("dialog", (dialog) => {
   seen.questions.push(dialog.message());
   void (agrees ? dialog.accept() : dialog.dismiss());
 });
-page.on("pageerror", (error) => seen.faults.push(error.message));
+page.on("pageerror", ({ message }) => {
+  // Firefox logs a websocket that fails, as the first does before signing in, although the page handles it.
+  if (!/connection to (the server at )?wss?:/.test(message)) seen.faults.push(message);
+});
 page.on("request", (request) => seen.requests.push(request.url()));
 page.on("websocket", (socket) => {
   seen.sockets.push(socket.url());
