@@ -17,6 +17,8 @@ use crate::objects::{ContainerState, Pod};
 const QUIET: Duration = Duration::from_secs(20);
 /// What a kubelet sends in place of a log that it has deleted, with the status 200.
 const DELETED: &[u8] = b"unable to retrieve container logs for ";
+/// How a kubelet refuses when the run that has ended is, to it, still the present one.
+const NO_PREVIOUS: &str = "previous terminated container";
 
 type Body = BoxStream<'static, std::io::Result<Bytes>>;
 
@@ -32,11 +34,11 @@ pub(super) async fn read(
     let wants_previous = logs.previous.unwrap_or(crashed && (logs.prefer_crashed || !logs.follow));
     // To a kubelet, a run that has ended is the present one until it has planned the next.
     let (previous, mut body) = match container.map(|it| &it.state) {
-        Some(ContainerState::Ended(_)) => (!pod.finished, of_ended_run(api, logs, false).await?),
+        Some(ContainerState::Ended(_)) => (!pod.finished, of_ended_run(api, logs, false, false).await?),
         Some(ContainerState::Running { .. }) if !(restarted && wants_previous) => {
             (false, open(api, logs, logs.follow.then_some("follow")).await?)
         }
-        _ => (true, of_ended_run(api, logs, true).await?),
+        _ => (true, of_ended_run(api, logs, true, restarted).await?),
     };
     client
         .output
@@ -64,9 +66,12 @@ pub(super) async fn read(
 }
 
 /// In a crash loop the kubelet may be a run ahead of the pod's status, so the other way of asking is tried too.
-async fn of_ended_run(api: &PodApi<'_>, logs: &Logs, replaced: bool) -> Result<Body, Refusal> {
+async fn of_ended_run(api: &PodApi<'_>, logs: &Logs, replaced: bool, is_running: bool) -> Result<Body, Refusal> {
     for previous in [replaced, !replaced] {
-        let mut body = open(api, logs, previous.then_some("previous")).await?;
+        let mut body = match open(api, logs, previous.then_some("previous")).await {
+            Err(why) if previous && !is_running && why.message.contains(NO_PREVIOUS) => continue,
+            opened => opened?,
+        };
         let first = timeout(QUIET, body.next()).await.map_err(|_| connection_lost("its node does not send the log"))?;
         match first {
             Some(Ok(chunk)) if chunk.starts_with(DELETED) => {}

@@ -121,6 +121,26 @@ async fn a_refusal_is_passed_on_whether_the_api_server_or_a_kubelet_worded_it() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_log_of_a_crash_is_found_while_the_kubelet_knows_no_previous_run() {
+    let mut pod = deployment(1)[2].take();
+    pod["status"]["containerStatuses"] = json!([{
+        "name": pod["spec"]["containers"][0]["name"],
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+        "lastState": {"terminated": {"exitCode": 1}},
+    }]);
+    let mut harness = serving(&[
+        ("previous=true", Fault::Answer(400, r#"previous terminated container "app" in pod "web-v1-0" not found"#)),
+        ("/log", Fault::Body("last words")),
+        (POD, Fault::Body(pod.to_string().leak())),
+    ])
+    .await;
+    let mut user = harness.open(json!({"type": "logs"})).await;
+    assert_eq!(next_message(&mut user).await, "started");
+    assert_eq!(user.receiver.receive().await.unwrap(), Packet::of_stream(OUTPUT, b"last words"));
+    assert!(harness.cluster.requests.lock().iter().any(|(path, _)| path.contains("previous=true")));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_collector_caps_its_sessions_whatever_the_aggregator_allows() {
     let mut harness = serving(&[]).await;
     let mut open = Vec::new();
