@@ -24,10 +24,12 @@ pub fn nearest(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>) ->
     near.into_iter().filter(|(rank, _)| Some(*rank) == best).take(MAX_SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
-/// Whether one slip of the hand turns one name into the other. Names whose digits differ are a series, not a slip.
+/// Whether one slip of the hand turns one name into the other. Names that differ in a digit, or in a letter that
+/// stands alone, are a series and not a slip.
 pub fn is_one_slip(typed: &str, known: &str) -> bool {
     let digits = |name: &str| String::from_iter(name.chars().filter(char::is_ascii_digit));
-    typos(typed, known) == Some(1) && digits(typed) == digits(known)
+    let letters = |name: &str| String::from_iter(name.split(['-', '/', '.']).filter(|word| word.len() == 1));
+    typos(typed, known) == Some(1) && digits(typed) == digits(known) && letters(typed) == letters(known)
 }
 
 /// The clause that ends an error, with its semicolon; nothing if there is no name to suggest.
@@ -64,6 +66,6 @@ mod tests {
     fn the_next_of_a_series_is_no_slip() {
         assert!(is_one_slip("shop/chekout", "shop/checkout") && is_one_slip("shpo/db-1", "shop/db-1"));
         assert!(!is_one_slip("shop/db-2", "shop/db-1") && !is_one_slip("shop/web2", "shop/web"));
-        assert!(!is_one_slip("prod/web", "test/web"));
+        assert!(!is_one_slip("prod/web", "test/web") && !is_one_slip("shop/worker-a", "shop/worker-b"));
     }
 }

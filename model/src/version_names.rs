@@ -155,12 +155,12 @@ fn names_in_history(transitions: &[&Transition]) -> Vec<Text> {
     versions().flatten().for_each(|info| names.add_info(info));
     let plain = Vec::from_iter(versions().map(|info| info.map(|it| names.of_info(it)).unwrap_or_default()));
 
-    // Each template goes by its newest revision, since a rollback gives it another.
+    // A rollback gives a template another revision. It keeps its first, so that earlier entries read as they did.
     let mut templates = BTreeMap::<_, BTreeMap<u64, u64>>::new();
     for (Transition { location, detail, .. }, name) in transitions.iter().zip(&plain) {
         if let Some(template) = detail.template {
             let revision = templates.entry((location, name)).or_default().entry(template.0).or_default();
-            *revision = detail.revision.max(*revision);
+            *revision = [*revision, detail.revision].into_iter().filter(|it| *it > 0).min().unwrap_or(0);
         }
     }
     let name = |(Transition { location, detail, .. }, name): (&Transition, &Text)| {

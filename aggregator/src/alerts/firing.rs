@@ -195,8 +195,16 @@ impl<'a> Firing<'a> {
                 former.resolve_if_over(now);
             }
             let joined = Some(now);
-            let member =
-                AlertMember { since, joined, first_namespaces, relapsed, detail, recovering: false, left: None };
+            let member = AlertMember {
+                since,
+                joined,
+                first_namespaces,
+                relapsed,
+                detail,
+                recovering: false,
+                ended_by: None,
+                left: None,
+            };
             let alert = self.edit(alert);
             alert.last_joined = now;
             alert.members.insert(location.name.clone(), member);

@@ -74,7 +74,10 @@ fn of_alert<'a>(
             (true, Some((LeaveReason::Recovered, _))) if alert.kind == AlertKind::Certificate => {
                 (TransitionEvent::AlertResolved, "no longer needs a certificate".to_owned())
             }
-            (true, Some((LeaveReason::Recovered, _))) => (TransitionEvent::AlertResolved, format!("no longer {kind}")),
+            (true, Some((LeaveReason::Recovered, _))) => {
+                let how = member.ended_by.as_ref().map(|words| format!(": it {words}")).unwrap_or_default();
+                (TransitionEvent::AlertResolved, format!("no longer {kind}{how}"))
+            }
             (true, Some((LeaveReason::Removed, _))) => {
                 (TransitionEvent::AlertResolved, "the workload is gone".to_owned())
             }

@@ -1,7 +1,7 @@
 //! The wording of an alert's message.
 
 use adsum_model::api::AlertKind;
-use adsum_model::{Timestamp, count, first_few, short_age};
+use adsum_model::{Text, Timestamp, count, first_few, short_age};
 
 use super::visibility::{VisibleAlert, VisibleMember};
 use crate::grouping::grouped;
@@ -35,7 +35,9 @@ pub(super) fn firing(alert: &VisibleAlert<'_>, kind: AlertKind) -> String {
     let (recovering, affected): (Vec<_>, Vec<_>) = alert.members.iter().partition(|it| it.recovering);
     let locations = names(&recovering);
     let recovery = match workload_name(condition) {
-        Some(workload) => format!("{workload} is recovering in {locations}"),
+        Some(workload) => {
+            ways_out(&workload, &recovering, |locations| format!("{workload} is recovering in {locations}"))
+        }
         None => format!("{locations} {} recovering", if recovering.len() == 1 { "is" } else { "are" }),
     };
     let Some(first) = affected.first() else { return format!("{recovery}, and this resolves if that holds") };
@@ -47,6 +49,15 @@ pub(super) fn firing(alert: &VisibleAlert<'_>, kind: AlertKind) -> String {
         _ => format!("{locations} was {}, and is now {}: {}", kind.as_str(), alert.kind.as_str(), first.cause),
     };
     if recovering.is_empty() { wrong } else { format!("{wrong}; {recovery}") }
+}
+
+/// A clause for each way in which a workload's trouble has ended. `works` words it where the workload works again.
+fn ways_out(workload: &str, members: &[&VisibleMember<'_>], works: impl Fn(&str) -> String) -> String {
+    let clause = |(ended_by, alike): (&Option<Text>, Vec<_>)| match ended_by {
+        Some(words) => format!("{workload} {words} in {}", names(&alike)),
+        None => works(&names(&alike)),
+    };
+    Vec::from_iter(grouped(members.iter().map(|it| (&it.ended_by, *it))).into_iter().map(clause)).join("; ")
 }
 
 fn fleet_outage(members: &[&VisibleMember<'_>]) -> String {
@@ -76,10 +87,10 @@ pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAler
                 format!("{workload} no longer needs a certificate in {locations}")
             }
             // Its rollout may still be failed, with only the version before it back.
-            (LeaveReason::Recovered, Some(workload)) if stored.kind == AlertKind::Down => {
-                format!("{workload} is no longer down in {locations}{after}")
+            (LeaveReason::Recovered, Some(workload)) => {
+                let verb = if stored.kind == AlertKind::Down { "is no longer down" } else { "has recovered" };
+                ways_out(&workload, &alike, |locations| format!("{workload} {verb} in {locations}")) + &after
             }
-            (LeaveReason::Recovered, Some(workload)) => format!("{workload} has recovered in {locations}{after}"),
             (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),
             (LeaveReason::Recovered | LeaveReason::Removed, None) => format!("{locations} {is} back{after}"),
         }

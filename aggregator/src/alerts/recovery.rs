@@ -16,6 +16,7 @@ use crate::state::alerts::{AlertCondition, LeaveReason, ProblemDetail, StoredAle
 const DAMPING: u32 = 4;
 /// The longest that a recovery must hold, in multiples of `--silent-after`.
 const MAX_HOLD: u32 = 30;
+const UNPROVEN: Text = Text::new_static("this had ended when it was last seen, but it cannot be seen now");
 
 /// Whether an alert's condition still holds in one location.
 enum MemberStatus {
@@ -50,8 +51,10 @@ impl Recoveries {
                 let mut member = Cow::Borrowed(member);
                 let status = member_status(context.at, &stored.condition, name);
                 let recovering = matches!(status, MemberStatus::Recovered(..));
-                if member.recovering != recovering {
+                let ended_by = ended_by(context.at, stored, name).filter(|_| recovering).map(Text::new_static);
+                if (member.recovering, &member.ended_by) != (recovering, &ended_by) {
                     member.to_mut().recovering = recovering;
+                    member.to_mut().ended_by = ended_by;
                 }
                 match status {
                     MemberStatus::Retired => member.to_mut().left = Some((LeaveReason::Retired, now)),
@@ -63,7 +66,12 @@ impl Recoveries {
                         }
                     }
                     // The next proof will show whether the recovery held meanwhile.
-                    MemberStatus::Unproven => self.0.extend(earlier.remove_entry(&key())),
+                    MemberStatus::Unproven => {
+                        self.0.extend(earlier.remove_entry(&key()));
+                        if member.detail.cause != UNPROVEN {
+                            member.to_mut().detail.cause = UNPROVEN;
+                        }
+                    }
                     MemberStatus::Affected if may_update_details => {
                         let latest = problems.get(&(&stored.condition, name)).map(|it| it.detail.clone());
                         let latest = latest.or_else(|| other_trouble(context.at, &stored.condition, name));
@@ -108,6 +116,18 @@ fn other_trouble(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName
     let entry = at.view.entry(name, key)?;
     at.live_proof(at.view.location(name)?, entry)?;
     Some(ProblemDetail { kind: *kind, cause: causes::of_other_trouble(entry, *kind, reason)?, namespaces: Vec::new() })
+}
+
+/// What became of a workload that is out of trouble, if it is not that it works again.
+fn ended_by(at: ViewAt<'_>, alert: &StoredAlert, name: &LocationName) -> Option<&'static str> {
+    let Some(entry) = at.view.entry(name, alert.condition.workload()?) else { return Some("was deleted") };
+    let judged = entry.judged.as_ref().filter(|_| alert.kind != AlertKind::Certificate)?;
+    match judged.verdict.state {
+        State::Suspended => Some("was suspended"),
+        State::Idle if judged.observation.batch.is_some() => Some("awaits the outcome of a new run"),
+        State::Idle => Some("was scaled to zero"),
+        _ => None,
+    }
 }
 
 fn member_status(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName) -> MemberStatus {

@@ -29,6 +29,7 @@ pub(super) struct VisibleMember<'a> {
     pub(super) fired: Timestamp,
     pub(super) relapsed: bool,
     pub(super) recovering: bool,
+    pub(super) ended_by: Option<Text>,
     pub(super) left: Option<(LeaveReason, Timestamp)>,
 }
 
@@ -89,11 +90,21 @@ impl<'a> AlertReader<'a> {
         if !self.selects(&alert.condition, location) {
             return None;
         }
-        let AlertMember { since, joined, ref first_namespaces, relapsed, ref detail, recovering, left } =
+        let AlertMember { since, joined, ref first_namespaces, relapsed, ref detail, recovering, ref ended_by, left } =
             alert.members[location];
         let fired = joined.unwrap_or(alert.fired.max(since));
         let cause = detail.cause.clone();
-        let member = VisibleMember { location, kind: detail.kind, cause, since, fired, relapsed, recovering, left };
+        let member = VisibleMember {
+            location,
+            kind: detail.kind,
+            cause,
+            since,
+            fired,
+            relapsed,
+            recovering,
+            ended_by: ended_by.clone(),
+            left,
+        };
         if !self.sees_only_some_of(&alert.condition) {
             return Some(member);
         }

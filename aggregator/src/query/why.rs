@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{Cause, Deletion, Filter, StateOrMissing, Why};
+use adsum_model::template::NOT_COMPARABLE;
 use adsum_model::{
     Freshness, Judgement, LocationName, Observation, Reason, RelatedWorkload, State, Text, WorkloadRef, count,
 };
@@ -32,6 +33,7 @@ pub(crate) async fn explain(reader: &Reader, filter: &Filter) -> QueryResult<Why
 pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, statuses: &[LocationStatus<'_>]) -> Why {
     let mut states = BTreeMap::new();
     let mut unready = Vec::new();
+    let mut last_known = Vec::new();
     let mut unseen = selected.unseen();
     for &LocationStatus { location, state, entry, proof, .. } in statuses {
         *states.entry(state).or_default() += 1;
@@ -45,6 +47,12 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
             judged if state == State::Unknown && !judged.as_ref().is_some_and(lacks_evidence) => {
                 let why = obstacle.or(entry.unreadable.as_deref());
                 note_unseen(&mut unseen, &location.name, why.unwrap_or("its record is not current"));
+                let troubled = judged.iter().filter(|it| it.verdict.state.is_trouble());
+                last_known.extend(troubled.map(|judged| UnreadyRecord {
+                    location: &location.name,
+                    judged,
+                    timeline: &entry.timeline,
+                }));
             }
             Some(judged)
                 if state != State::Ready || is_held_short(judged) || judged.troubled_certificate().is_some() =>
@@ -69,6 +77,7 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         workload: workload.to_string(),
         summary: String::new(),
         causes: causes(&unready, &wanted),
+        last_known: causes(&last_known, &last_worked::versions(&last_known).0),
         not_serving: unready.iter().filter(|it| it.judged.serves_nothing).map(|it| it.location.clone()).collect(),
         last_worked,
         owners: related(statuses, |it| it.owner().map_or(&[], std::slice::from_ref)),
@@ -87,13 +96,17 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
     }
 }
 
-/// A location that fails and one that works, on the same version if there is one, as `between` takes them.
+/// A location that fails and one that works, on the same version if there is one, as `between` takes them. There is
+/// nothing to compare if both are known to have the same template.
 fn pair_to_compare(seen: &[shared_traits::Judged<'_>]) -> Option<String> {
     let comparable = || seen.iter().filter(|(_, it)| it.observation.template_spec().is_some());
     let (fails, failing) = comparable().find(|(_, it)| it.verdict.state.is_trouble())?;
     let ready = comparable().filter(|(_, it)| it.verdict.state == State::Ready);
-    let (works, _) = ready.min_by_key(|(_, it)| it.observation.wanted.label != failing.observation.wanted.label)?;
-    Some(format!("{},{}", fails.name, works.name))
+    let (works, working) =
+        ready.min_by_key(|(_, it)| it.observation.wanted.label != failing.observation.wanted.label)?;
+    let [one, other] = [failing, working].map(|it| it.observation.template_spec().map(|spec| &spec.fields));
+    let is_same = one == other && one.is_some_and(|fields| fields.iter().all(|it| it.hidden != NOT_COMPARABLE));
+    (!is_same).then(|| format!("{},{}", fails.name, works.name))
 }
 
 /// The workloads that `pick` names in any location.

@@ -224,7 +224,9 @@ impl Selection {
     /// What an answer says of one of those.
     pub(crate) fn no_such_location(&self, view: &View, name: &LocationName) -> String {
         let near = locations_near(view, &self.grant, name.as_str());
-        format!("no such location{}", spelling::suggesting(&near).unwrap_or_default())
+        // A hidden location and one that does not exist must read alike.
+        let covered = if self.grant.sees_location(name) { "" } else { " among those that this token covers" };
+        format!("no such location{covered}{}", spelling::suggesting(&near).unwrap_or_default())
     }
 
     /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or

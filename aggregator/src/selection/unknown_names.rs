@@ -74,12 +74,12 @@ impl SelectedView<'_> {
         })
     }
 
-    /// For a name that was given as a workload's, and is something else's.
+    /// For a name that was given as a workload's or a label's, and is something else's.
     fn flag_for(self, name: &str) -> Option<String> {
         let flags = [
+            (NameType::Environment, "--env"),
             (NameType::Namespace, "-n"),
             (NameType::Location, "--location"),
-            (NameType::Environment, "--env"),
             (NameType::Release, "--release"),
         ];
         let (of, flag) = flags.into_iter().find(|(of, _)| self.known_names(*of).contains(name))?;
@@ -89,7 +89,6 @@ impl SelectedView<'_> {
     fn unknown_labels(self, selector: &Selector) -> Vec<UnknownName> {
         let labels = self.known_names(NameType::Label);
         let pairs = || labels.iter().filter_map(|label| label.split_once('='));
-        let environments = self.known_names(NameType::Environment);
         let unknown = |(key, value): (&str, Option<&str>)| {
             let values = BTreeSet::from_iter(pairs().filter(|it| it.0 == key).map(|it| it.1.to_owned()));
             let mut unknown = match value {
@@ -107,9 +106,7 @@ impl SelectedView<'_> {
                 }
                 _ => return None,
             };
-            if let Some(name) = Some(value.unwrap_or(key)).filter(|it| environments.contains(*it)) {
-                unknown.message += &format!(" For the environment {name}, pass --env {name}.");
-            }
+            unknown.message.extend(self.flag_for(value.unwrap_or(key)));
             Some(unknown)
         };
         let mut found = Vec::from_iter(selector.wanted_labels().into_iter().filter_map(unknown));

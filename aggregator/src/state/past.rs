@@ -36,13 +36,19 @@ pub(crate) struct PastRecord {
     judged: Option<PastJudgement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     unreadable: Option<Box<str>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    found_in_trouble: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    in_outage: bool,
 }
 
 impl From<&RecordEntry> for PastRecord {
     fn from(entry: &RecordEntry) -> Self {
-        let RolloutTimeline { version_since, trouble_since, left, .. } = entry.timeline;
+        let RolloutTimeline { version_since, trouble_since, found_in_trouble, in_outage, left, .. } = entry.timeline;
         Self {
             since: [entry.state_since(), version_since, trouble_since].map(Timestamp::millis),
+            found_in_trouble,
+            in_outage,
             left: Some(left).filter(|state| state.is_settled()),
             incarnation: entry.incarnation,
             judged: entry.judged.as_ref().map(PastJudgement::from),
@@ -67,6 +73,8 @@ impl PastRecord {
         let mut timeline = RolloutTimeline::default();
         timeline.version_since = version_since.min(time);
         timeline.trouble_since = trouble_since.min(time);
+        timeline.found_in_trouble = self.found_in_trouble;
+        timeline.in_outage = self.in_outage;
         timeline.left = self.left.unwrap_or_default();
         let judged = judged.map(Into::into);
         let Self { incarnation, .. } = self;

@@ -90,6 +90,10 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             check_id(&id)?;
             let token: Token = endpoint.delete(&format!("/v1/tokens/{id}")).await?;
             output::note(format!("Revoked token {}.", token.id));
+            for location in token.grant.locations.iter().filter(|_| token.grant.role == Role::Collector) {
+                let new = format!("adsum token create --role collector --location {location}");
+                output::note(format!("A collector that used it can no longer report. To give it another: {new}"));
+            }
         }
     }
     Ok(())

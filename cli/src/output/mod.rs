@@ -113,10 +113,13 @@ fn listed(items: &[impl Display], all: bool) -> String {
 }
 
 fn wrapped(lines: &[(String, Tone)], columns: usize) -> Vec<String> {
-    let options = textwrap::Options::new(columns).subsequent_indent("    ");
-    let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
     let each = |(line, tone): &(String, Tone)| {
-        Vec::from_iter(textwrap::wrap(&printable(line), &options).iter().map(|it| tone.paint(it)))
+        // A line with columns goes on below its last, unless that leaves too little room.
+        let last_column = line.rfind("  ").map(|gap| gap + 2).filter(|start| *start < columns / 3);
+        let indent = " ".repeat(last_column.unwrap_or(0).max(4));
+        let options = textwrap::Options::new(columns).subsequent_indent(&indent);
+        let options = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+        Vec::from_iter(textwrap::wrap(&printable(line), options).iter().map(|it| tone.paint(it)))
     };
     lines.iter().flat_map(each).collect()
 }

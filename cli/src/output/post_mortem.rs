@@ -67,7 +67,7 @@ fn spells<'a>(rows: &'a [Row<'a>]) -> Vec<Spell<'a>> {
                 });
             }
             let spell = &mut spells[position];
-            spell.worst = if state == State::Down { state } else { spell.worst };
+            spell.worst = if state == State::Down || detail.event == Event::Down { State::Down } else { spell.worst };
             if !detail.event.opens_a_version() || detail.event == Event::Seen {
                 spell.causes.retain(|it| it.reason != Some(Reason::NO_READY_REPLICAS));
                 let is_new = spell.causes.iter().all(|it| it.reason != detail.reason);

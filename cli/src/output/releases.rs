@@ -34,9 +34,8 @@ pub(crate) fn unmapped_notes(unmapped: &[Unmapped]) -> impl Iterator<Item = Stri
 }
 
 /// Each row's environment, with its locations. The most urgent location comes first, and so does its row.
-fn rows(release: &Release, by_environment: bool, wide: bool) -> Vec<(Option<&str>, Vec<&ReleaseLocation>)> {
+fn rows(release: &Release, by_environment: bool, is_shared: bool) -> Vec<(Option<&str>, Vec<&ReleaseLocation>)> {
     let mut rows: Vec<(Option<&str>, Vec<&ReleaseLocation>)> = Vec::new();
-    let is_shared = by_environment || (!wide && release.locations.len() > FEW);
     for location in &release.locations {
         let environments = location.environments.iter().filter(|_| by_environment).map(|it| Some(it.as_str()));
         let environments = Vec::from_iter(environments);
@@ -67,9 +66,10 @@ fn worst(member: &ReleaseMember) -> Cell {
 
 pub(crate) fn table(releases: &[Release], by_environment: bool, wide: bool) -> Table {
     let headings = ["RELEASE", "TOOL", "ENVIRONMENT", "LOCATION", "VERSION", "STAGE", "WORST MEMBER", "MESSAGE"];
+    let is_shared = by_environment || (!wide && releases.iter().any(|it| it.locations.len() > FEW));
     let each = releases
         .iter()
-        .flat_map(|release| rows(release, by_environment, wide).into_iter().map(move |row| (release, row)));
+        .flat_map(|release| rows(release, by_environment, is_shared).into_iter().map(move |row| (release, row)));
     let table = Table::new(headings).with_rows(each.map(|(release, (environment, alike))| {
         let first = alike[0];
         vec![

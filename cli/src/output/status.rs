@@ -85,7 +85,10 @@ impl Writer<'_> {
         let history = self.history(self.options.flags.trim());
         let mut likeliest = Vec::from_iter(&changes.items);
         let troubled = || overview.troubles.iter().flat_map(|it| &it.workloads);
-        likeliest.sort_by_key(|change| !troubled().any(|it| it.workload == change.workload));
+        // A deleted workload shows nowhere else.
+        likeliest.sort_by_key(|change| {
+            change.event != TransitionEvent::Deleted && !troubled().any(|it| it.workload == change.workload)
+        });
         let mut changed = self.some(likeliest.into_iter().map(|it| self.change(it)), changes.items.len(), &history);
         if !changes.known {
             changed.push((history, "unknown: the history cannot be read for that hour".into(), Tone::Unknown));
@@ -207,12 +210,10 @@ impl Writer<'_> {
         let message = if it.message.is_empty() { cause } else { &it.message };
         let is_said = state.as_str() == "down" || it.not_serving == 0 || message.contains("nothing is serving");
         let serving = if is_said { "" } else { "; nothing is serving" };
-        let text = format!(
-            "{} in {}{}: {message}{serving}",
-            state.as_str(),
-            names(&it.locations, it.location_count),
-            self.lasted(it.since)
-        );
+        let lasted = self.lasted(it.since);
+        let or_more = if it.began_unseen { " or more" } else { "" };
+        let locations = names(&it.locations, it.location_count);
+        let text = format!("{} in {locations}{lasted}{or_more}: {message}{serving}", state.as_str());
         (self.about("why", &it.workload), text, state_tone(*state))
     }
 
@@ -251,15 +252,14 @@ impl Writer<'_> {
                 _ => format!("{word} in {}", count(*number, "location")),
             }
         }));
-        let message = if it.message.is_empty() { String::new() } else { format!("; {}", it.message) };
-        let text = format!(
-            "{} {}{}: {} of {} ready{message}",
-            it.version,
-            states.join(" and "),
-            self.lasted(Some(it.since)),
-            it.ready,
-            it.desired
-        );
+        // The history keeps only the last count of each state.
+        let ready = format!("{} of {} ready", it.ready, it.desired);
+        let ready = Some(ready).filter(|ready| !self.options.is_past && !it.message.contains(ready));
+        let detail =
+            Vec::from_iter(ready.as_ref().into_iter().chain([&it.message]).filter(|it| !it.is_empty()).cloned());
+        let colon = if detail.is_empty() { "" } else { ": " };
+        let lasted = self.lasted(Some(it.since));
+        let text = format!("{} {}{lasted}{colon}{}", it.version, states.join(" and "), detail.join("; "));
         (self.about("why", &it.workload), text.trim().to_owned(), Tone::Busy)
     }
 

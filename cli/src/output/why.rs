@@ -35,6 +35,7 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
         Some(deleted) => closing.extend(writer.deleted(deleted)),
         None => closing.push(("The history cannot be read, so a recent deletion would not show".into(), Tone::Unknown)),
     }
+    closing.extend(why.last_known.iter().map(|cause| writer.last_known(cause)));
     closing.extend(why.last_worked.iter().map(|worked| writer.worked(worked)));
     for (heading, names) in [("Part of", &why.owners), ("Its parts:", &why.parts)] {
         closing.extend((!names.is_empty()).then(|| (format!("{heading} {}", first_few(names)), Tone::Plain)));
@@ -71,13 +72,19 @@ impl Writer {
         lines
     }
 
-    fn changed(&self, ChangeGroup { locations, summary, time, earlier, .. }: &ChangeGroup) -> Vec<Line> {
+    fn last_known(&self, Cause { state, reason, locations, versions, .. }: &Cause) -> Line {
+        let what = format!("{} {}: {}", first_few(versions), state.as_str(), reason.in_words());
+        (format!("When last seen in {}: {what}", self.names(locations)), Tone::Unknown)
+    }
+
+    fn changed(&self, ChangeGroup { locations, summary, time, change, earlier, .. }: &ChangeGroup) -> Vec<Line> {
+        let verb = if change.as_ref().is_some_and(|it| it.rollback) { "Rolled back" } else { "Changed" };
         let ago = |time: Option<Timestamp>| {
             time.map(|time| format!(" {} ago", short_age(self.now.since(time)))).unwrap_or_default()
         };
         let before =
             earlier.iter().map(|change| (format!("  and before that{}: {change}", ago(change.time())), Tone::Plain));
-        std::iter::once((format!("Changed{} in {}: {summary}", ago(*time), self.names(locations)), Tone::Plain))
+        std::iter::once((format!("{verb}{} in {}: {summary}", ago(*time), self.names(locations)), Tone::Plain))
             .chain(before)
             .collect()
     }
@@ -96,7 +103,9 @@ impl Writer {
             let ago = until.map(|time| format!(", {} ago", short_age(self.now.since(time)))).unwrap_or_default();
             return (format!("Last good run: {}{from} in {}{ago}", version.name(), self.names(locations)), Tone::Plain);
         }
-        let until = until.map(|until| format!(", until {} ago", short_age(self.now.since(until)))).unwrap_or_default();
+        let latest = if locations.len() > 1 { " at the latest" } else { "" };
+        let until =
+            until.map(|until| format!(", until {} ago{latest}", short_age(self.now.since(until)))).unwrap_or_default();
         let serving = match still_serving.len() {
             0 => String::new(),
             all if all == locations.len() => "; it still serves there".to_owned(),

@@ -112,7 +112,11 @@ impl PodContext<'_> {
         let passed_before = self.pod.was_ready && self.unready_since > since + STATUS_LAG;
         let late = self.ctx.has_passed(allowed) && (passed_before || self.unready_for(self.ctx.deadline));
         let definite = late || failure.as_ref().is_some_and(|failure| failure.misconfigured);
-        let verb = if definite { "does not pass" } else { "has yet to pass" };
+        let verb = match (definite, passed_before) {
+            (true, _) => "does not pass",
+            (false, true) => "no longer passes",
+            (false, false) => "has yet to pass",
+        };
         let declared = if container.spec.has_readiness_probe { "readiness" } else { "startup" };
         let probe = failure.as_ref().map_or(format!("{declared} probe"), |failure| failure.description.clone());
         let message = format!("{} {verb} its {probe}", display_name(container));

@@ -226,6 +226,7 @@ async fn a_probe_fails_before_the_deadline_only_on_evidence_that_waiting_will_no
 
     let no_command = r#"exec: "curl": executable file not found in $PATH"#;
     seen(probed(0, 0, no_command)).await.check("web", "failed NotReady", "(its command was not found)");
+    seen(probed(-3_000, 0, "timeout")).await.until(30).await.check("web", "down NotReady", "no longer passes");
     seen(probed(-3_000, 0, "timeout")).await.until(61).await.check("web", "down NotReady", "does not pass");
 }
 

@@ -228,6 +228,8 @@ pub struct RosterSummary {
     pub locations: usize,
     /// Those with something wrong.
     pub troubled: usize,
+    /// How many alerts fire in them.
+    pub alerts: usize,
     /// Those whose data is a recording.
     pub samples: usize,
     /// The environments that they are in.

@@ -81,6 +81,9 @@ pub struct AffectedWorkload {
     pub message: String,
     /// When the first got into trouble.
     pub since: Option<Timestamp>,
+    /// Some were in trouble when they were first seen, so it may have begun before `since`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub began_unseen: bool,
 }
 
 /// Locations with the same thing wrong.

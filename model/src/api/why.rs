@@ -57,6 +57,9 @@ pub struct Why {
     pub deleted: Option<Vec<Deletion>>,
     /// Locations of which this may not be telling the truth.
     pub unseen: Vec<Unseen>,
+    /// What was wrong in those locations when they were last seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_known: Vec<Cause>,
     /// Near names, if the workload has no record.
     pub suggestions: Vec<String>,
     /// The aggregator's time.

@@ -129,6 +129,22 @@ impl FieldChange {
         }
     }
 
+    /// Every container has an image, so one that gains or loses it is new or gone.
+    fn of_whole_container(&self) -> Option<&Text> {
+        self.container.as_ref().filter(|_| self.field == IMAGE_FIELD && self.change != ChangeKind::Changed)
+    }
+
+    fn in_a_line(&self, names_container: bool) -> String {
+        match (self.of_whole_container(), self.change, &self.after) {
+            (Some(name), ChangeKind::Added, Some(image)) => {
+                format!("container {name} added ({})", capped(image, CHARS_IN_A_LINE))
+            }
+            (Some(name), ChangeKind::Removed, _) => format!("container {name} removed"),
+            _ if self.field == RESTART_FIELD && self.change != ChangeKind::Removed => "rollout restart".to_owned(),
+            _ => format!("{} {}", self.name().in_words(names_container), self.in_words(CHARS_IN_A_LINE)),
+        }
+    }
+
     fn rank(&self) -> u8 {
         match self.field.split(' ').next() {
             Some(IMAGE_FIELD) => 0,
@@ -187,13 +203,14 @@ impl fmt::Display for TemplateChange {
         }
         // The version is named beside the line.
         let told = self.fields.iter().filter(|it| it.field != VERSION_FIELD || self.fields.len() == 1);
-        let mut told = Vec::from_iter(told);
+        let whole = Vec::from_iter(self.fields.iter().filter_map(FieldChange::of_whole_container));
+        let is_implied = |it: &FieldChange| {
+            it.of_whole_container().is_none() && it.container.as_ref().is_some_and(|name| whole.contains(&name))
+        };
+        let mut told = Vec::from_iter(told.filter(|it| !is_implied(it)));
         let more = told.drain(told.len().min(FIELDS_IN_A_LINE)..).count() as u32 + self.omitted;
         told.sort_by_key(|field| (manager(field).is_none(), manager(field)));
-        let words = |field: &&FieldChange| match field.field == RESTART_FIELD && field.change != ChangeKind::Removed {
-            true => "rollout restart".to_owned(),
-            false => format!("{} {}", field.name().in_words(self.several_containers), field.in_words(CHARS_IN_A_LINE)),
-        };
+        let words = |field: &&FieldChange| field.in_a_line(self.several_containers);
         let clauses = told.chunk_by(|one, other| manager(one) == manager(other)).map(|alike| {
             let by = manager(alike[0]).map(|manager| format!("by {manager}"));
             Vec::from_iter(alike.iter().map(words).chain(by)).join(", ")
@@ -204,5 +221,20 @@ impl fmt::Display for TemplateChange {
         } else {
             f.write_str(&clauses.join("; "))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_container_that_comes_or_goes_is_told_as_one_change() {
+        let before = TemplateFields("web\timage\tweb:1\nproxy\timage\tproxy:1\nproxy\tcommand\t\tab\n".into());
+        let after = TemplateFields("web\timage\tweb:2\nmigrate\timage\tdb:1\nmigrate\tcommand\t\tcd\n".into());
+        assert_eq!(
+            TemplateChange::between((&"v1".into(), &before), &after, |_| None).to_string(),
+            "container migrate added (db:1), container proxy removed, web's image web:1 → web:2"
+        );
     }
 }

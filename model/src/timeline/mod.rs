@@ -5,6 +5,7 @@
 
 mod changes;
 mod identity;
+mod lasting_trouble;
 mod runs;
 mod scaling;
 
@@ -30,8 +31,6 @@ use crate::verdict::State;
 const MIN_WORKING_TIME: Duration = Duration::from_secs(60);
 /// How many earlier templates a rollback is recognised among.
 const REMEMBERED_TEMPLATES: usize = 10;
-/// How many reasons the history is given for one spell of trouble.
-const MAX_LOGGED_REASONS: usize = 4;
 
 /// What is remembered of a record's past. This is a stored format: a new field needs a default.
 #[skip_serializing_none]
@@ -44,6 +43,12 @@ pub struct RolloutTimeline {
     pub steady_since: Timestamp,
     /// Since when it has been in trouble, or out of it, with this template.
     pub trouble_since: Timestamp,
+    /// It was in trouble when it was first seen, so `trouble_since` is only when that was.
+    #[serde(skip_serializing_if = "is_default")]
+    pub found_in_trouble: bool,
+    /// Trouble has left nothing serving, and nothing has served since, whatever was rolled out meanwhile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_outage: bool,
     /// Since when it has had its state and its template, or else when it last had a transition. The aggregator sets
     /// it, and the first release did not.
     #[serde(skip_serializing_if = "is_default")]
@@ -77,6 +82,9 @@ pub struct RolloutTimeline {
     /// Those that the history has been given for its present trouble.
     #[serde(skip_serializing_if = "is_default")]
     logged_reasons: Box<[Reason]>,
+    /// The history has been told that nothing serves beside its failed version.
+    #[serde(skip_serializing_if = "is_default")]
+    logged_outage: bool,
 }
 
 /// A version that was up.
@@ -121,7 +129,9 @@ impl RolloutTimeline {
     /// For a workload that already existed when its location was first read.
     pub fn first_seen(judged: &Judgement, now: Timestamp) -> Self {
         let version_since = judged.observation.wanted.created.map_or(now, |created| created.min(now));
-        Self { version_since, steady_since: now, trouble_since: now, found_steady: true, ..Self::default() }
+        let found_in_trouble = judged.verdict.state.is_trouble();
+        let found = Self { found_steady: true, found_in_trouble, ..Self::default() };
+        Self { version_since, steady_since: now, trouble_since: now, ..found }
     }
 
     /// Since when its replicas have been as they are, as far as can be told without asking its collector.
@@ -162,7 +172,9 @@ impl RolloutTimeline {
             timeline.provenance = known.update(was, is, returned).map(Box::new);
             timeline.changes = earlier.changes_after(before, after);
         }
+        timeline.in_outage = after.serves_nothing && (timeline.in_outage || after.verdict.state.is_trouble());
         timeline.log_new_reason(after, &mut transitions);
+        timeline.log_outage(before.map(|(_, before)| before), after, &mut transitions);
         if let Some((_, before)) = before.filter(|(_, before)| before.observation.uid == after.observation.uid) {
             // Waking from zero and going back to it are transitions too, and as frequent as any scaling.
             let is_due =
@@ -177,25 +189,6 @@ impl RolloutTimeline {
                 timeline.change(&after.observation).filter(|_| transition.event.opens_a_version()).cloned();
         }
         (timeline, transitions)
-    }
-
-    /// Replicas stop being ready before their containers say why, so the cause of an outage often comes after its start.
-    fn log_new_reason(&mut self, after: &Judgement, transitions: &mut Vec<TransitionDetail>) {
-        let reason = &after.verdict.reason;
-        let has_lasted = transitions.is_empty();
-        if !after.verdict.state.is_trouble() || after.observation.unscheduled().is_some() {
-            self.logged_reasons = if has_lasted { std::mem::take(&mut self.logged_reasons) } else { Box::default() };
-        } else if !has_lasted {
-            self.logged_reasons = [reason.clone()].into();
-        } else if (1..MAX_LOGGED_REASONS).contains(&self.logged_reasons.len())
-            && !self.logged_reasons.contains(reason)
-            && *reason != Reason::NO_READY_REPLICAS
-            // Replicas that are starting again are no new cause.
-            && after.memo.problem(&after.observation).is_none_or(|problem| problem.definite)
-        {
-            self.logged_reasons = self.logged_reasons.iter().chain([reason]).cloned().collect();
-            transitions.push(after.transition(TransitionEvent::Cause, None));
-        }
     }
 
     /// The transition of a workload that is deleted.
@@ -277,6 +270,7 @@ impl Update<'_> {
         let outcome = event_of(after.verdict.state).map(|outcome| after.transition(outcome, None));
         let mut timeline = RolloutTimeline { version_since: now, steady_since: now, trouble_since: now, ..old };
         timeline.found_steady = false;
+        timeline.found_in_trouble = false;
         timeline.left = State::Unknown;
         // A new custom resource has no status yet.
         let is_unknown = after.verdict.state == State::Unknown;
@@ -310,6 +304,7 @@ impl Update<'_> {
         }
         if was.is_trouble() != is.is_trouble() {
             timeline.trouble_since = now;
+            timeline.found_in_trouble = false;
         }
         // What is learnt after a silence happened at some time within it.
         let rolled_for = (watched && old.rolling).then(|| now.since(old.version_since));
@@ -317,6 +312,9 @@ impl Update<'_> {
         let transition = match (is, event_of(is)) {
             (State::Ready, _) if was.is_trouble() && !old.rolling => {
                 after.transition(TransitionEvent::Recovered, watched.then(|| now.since(old.trouble_since)))
+            }
+            (State::Ready, Some(event)) if watched && old.starts_from_zero() => {
+                after.transition(event, Some(now.since(old.steady_since)))
             }
             (State::Ready | State::Failed | State::Paused, Some(event)) => after.transition(event, rolled_for),
             (_, event) => after.transition(event.unwrap_or(TransitionEvent::Resumed), None),

@@ -53,6 +53,7 @@ impl Update<'_> {
         }
         if is_new || before.is_some_and(|it| it.verdict.state.is_trouble() != state.is_trouble()) {
             timeline.trouble_since = now;
+            timeline.found_in_trouble = false;
         }
         let mut transitions = Vec::new();
         if is_new && timeline.may_log_a_run(now) {

@@ -5,7 +5,7 @@
 backdated_by=11500
 
 demo_scene() {
-  local resources=("${resources[@]}") architecture=amd64 started='' extras output=cli/demo/${1//_/-}.jsonl
+  local resources=("${resources[@]}") architecture=amd64 checked=. started='' extras output=cli/demo/${1//_/-}.jsonl
   local with_authors='["Deployment", "StatefulSet", "DaemonSet", "CronJob"]'
   extras=$(mktemp -d)
   begin "${1//_/-}"

@@ -59,6 +59,7 @@ stuck_store() {
 
 # full_cluster REPLICAS DAYS OUTCOME: the days that the certificate of payments has left, and how the invoices' run ends.
 full_cluster() {
+  checked='.metadata.annotations["adsum/check"] = "/healthz"'
   shop "$1"
   host shop checkout shop.example.com 60
   payments

@@ -21,7 +21,7 @@ new_kind() {
 
 # checkout REPLICAS VERSION [JQ]
 checkout() {
-  manifest Deployment checkout "$1" "$registry/checkout:$2" '.metadata.annotations["adsum/check"] = "/healthz"
+  manifest Deployment checkout "$1" "$registry/checkout:$2" "$checked"'
     | .spec.strategy.rollingUpdate = {maxSurge: 1, maxUnavailable: 0}
     | app.env = [{name: "STOCK_DB", value: "stock-db:5432"}] | app.resources.limits.memory = "256Mi" | '"${3:-.}" | flux_apply
 }
@@ -67,7 +67,7 @@ payments() {
   image "$registry/migrate:4.11.2" "echo 'INFO  applying migration 0042_refund_reason'; sleep 2; echo 'INFO  done'"
   mkdir -p "$chart/templates"
   echo '{apiVersion: v2, name: payments, version: 1.6.0, appVersion: 4.11.2}' >"$chart/Chart.yaml"
-  manifest Deployment payments 2 "$registry/payments:4.11.2" "$labels | .metadata.annotations[\"adsum/check\"] = \"/healthz\"
+  manifest Deployment payments 2 "$registry/payments:4.11.2" "$labels | $checked
     | app.env = [{name: \"BANK_URL\", value: \"https://bank.example/v2\"}]" >"$chart/templates/payments.yaml"
   manifest Job migrate null "$registry/migrate:4.11.2" "$labels | .metadata.annotations[\"helm.sh/hook\"] = \"pre-install\"
     | .apiVersion = \"batch/v1\" | del(.spec.selector, app.readinessProbe) | pod.restartPolicy = \"Never\"" >"$chart/templates/migrate.yaml"

@@ -15,6 +15,7 @@ mod fleet_file;
 mod gate;
 mod history;
 mod jobs;
+mod lasting_trouble;
 mod limits;
 mod link;
 mod live;

@@ -54,6 +54,18 @@ async fn two_versions_with_one_label_are_told_apart_in_every_answer() {
 }
 
 #[tokio::test]
+async fn a_rollback_renames_nothing_in_the_history() {
+    let server = Server::new().await;
+    let mut oslo = server.location("oslo", &[]).await;
+    for (template, revision) in [("good", 1), ("bad", 2), ("good", 3)] {
+        oslo.report(reports(&version("abc", template, revision, 3))).await;
+    }
+    let history = &server.get("/v1/history?workload=web").await["items"];
+    let [good, bad] = ["1.1.0#1", "1.1.0#2"];
+    assert_eq!(each(history, "/release/displayName"), json!([good, good, bad, bad, good, good]));
+}
+
+#[tokio::test]
 async fn a_message_tells_apart_previous_versions_of_one_label() {
     let server = Server::new().await;
     let previous = [&version("abc", "later", 2, 1), &version("abc", "first", 1, 2)];

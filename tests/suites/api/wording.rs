@@ -16,7 +16,7 @@ const FORBIDDEN: &str = "forbidden; grant the collector list and watch";
 
 impl Server {
     /// What a command prints, with one space for any run of them.
-    fn printed(&self, command: &str) -> String {
+    pub(super) fn printed(&self, command: &str) -> String {
         let mut user = User::default();
         user.set("ADSUM_ENDPOINT", &self.url);
         user.set("ADSUM_TOKEN", ADMIN);
@@ -161,6 +161,12 @@ async fn a_start_from_zero_is_as_old_as_the_scaling_and_is_not_called_a_rollout(
     oslo.report(vec![report("shop/web", "v2", 0)]).await;
     assert_eq!(rollout("").await, json!(["2026-01-02T03:14:05.000Z", null]));
     assert_eq!(rollout("?at=2026-01-02T03:14:02Z").await, json!(["2026-01-02T03:14:00.000Z", true]));
+
+    oslo.report(vec![scaled_to(0)]).await;
+    oslo.report(vec![scaled_to(3)]).await;
+    server.pass(Duration::from_secs(20));
+    oslo.report(vec![report("shop/web", "v1", 3)]).await;
+    assert_eq!(server.history("workload=shop/web").await.last().unwrap(), "oslo ready v1 20");
 }
 
 #[tokio::test]
@@ -206,6 +212,7 @@ async fn a_revoked_token_is_named_wherever_its_location_is_not_seen() {
     oslo.prove().await;
     server.request(ADMIN, "DELETE", &format!("/v1/tokens/{id}"), None).await;
     server.await_value("/v1/locations/oslo", "link", json!("disconnected")).await;
+    assert_mentions(&server.printed(&format!("token revoke {id}")), &["--role collector --location oslo"]);
 
     let why = "its collector is refused: its token was revoked";
     server.pass(Duration::from_mins(2));

@@ -37,12 +37,26 @@ fn with_no_kubeconfig_each_command_that_the_demo_suggests_shows_its_part_of_the_
                 "1 unknown store-114",
             ],
         ),
-        ("status", &["failed in 4 locations", "invoices failed in eu-2", "missing in store-131", "renewal is overdue"]),
+        (
+            "status",
+            &[
+                "failed in 4 locations",
+                "invoices failed in eu-2",
+                "s or more: run invoices-",
+                "missing in store-131",
+                "renewal is overdue",
+            ],
+        ),
         ("why shop/checkout", &["have: arm64 nodes", "env FRAUD_CHECK added", "by kustomize-controller"]),
         ("logs shop/checkout --location us-1", &["it is built for x86-64, and this machine is aarch64"]),
         (
             "history pay/payments",
-            &["env BANK_URL changed, by kubectl-set", "answers with status 500", "rolled back", "alert resolved"],
+            &[
+                "env BANK_URL changed, by kubectl-set",
+                "answers with status 500",
+                "rolled back to 4.11.2#1",
+                "alert resolved",
+            ],
         ),
     ];
     assert_eq!(up.stdout().matches("\n  adsum ").count(), story.len());
@@ -50,6 +64,7 @@ fn with_no_kubeconfig_each_command_that_the_demo_suggests_shows_its_part_of_the_
         assert_mentions(&up.stdout(), &[&format!("\n  adsum {command} ")]);
         await_answer(&user, command, parts);
     }
+    assert!(!user.run("why shop/checkout").contains("To compare"), "the template is the same where it works");
     rollout.await_output("2.4.0 2/2");
     assert_mentions(&rollout.stdout(), &["LOCATION ", "deploying  2.4.0 1/2, 2.3.9 "]);
     assert!(!rollout.stdout().contains('\x1b'));
@@ -67,13 +82,14 @@ fn the_sample_fleet_has_something_of_every_kind_and_can_be_regrouped() {
     let user = User::default();
     let up = up(&user, "--demo --listen 127.0.0.1:0");
     await_answer(&user, "matrix --by env", &["prod (7)", "staging (1)", "stores (4)"]);
-    await_answer(&user, "releases", &["Argo CD", "Flux", "Helm"]);
+    await_answer(&user, "releases", &["Argo CD", "Flux", "Helm 8 locations"]);
     await_answer(&user, "describe data/orders-db --location eu-1", &["Cluster", "17.2", "ready"]);
     await_answer(&user, "runs billing/invoices", &["successful", "failed", "3h ago"]);
     await_answer(&user, "logs billing/invoices --location eu-2", &["552 mailbox quota exceeded"]);
     await_answer(&user, "certificates", &["pay.example.com expiring", "shop.example.com valid"]);
     await_answer(&user, "describe shop/checkout --location store-131", &["Fetched false"]);
     await_answer(&user, "describe pay/payments --location eu-1", &["Answering true"]);
+    await_answer(&user, "status -l us-1", &["For the location us-1, pass --location us-1."]);
     await_answer(&user, "exec shop/cart --location eu-1 -- ls", &["eu-1 is a recording"]);
     assert!(!up.stderr().contains("INFO"), "the log would push the story off the screen: {}", up.stderr());
 

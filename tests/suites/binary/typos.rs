@@ -63,23 +63,27 @@ fn a_label_and_an_environment_are_each_told_from_the_other() {
 }
 
 #[test]
-fn wait_suggests_a_name_at_once_and_gives_up_on_it_only_with_current() {
+fn wait_suggests_a_name_at_once_and_gives_up_on_it_if_the_near_name_has_the_target() {
     let server = AggregatorProcess::start("--silent-after 12s");
     let oslo = server.live_collector_with("oslo", checkout);
-    let first_release = server.user.start("wait shop/checkouts --version v1 --hold 0s --location oslo");
+    let first_release = server.user.start("wait shop/checkouts --version v2 --hold 0s --location oslo");
     let next_of_a_series = server.user.start("wait shop/checkout2 --current --hold 0s --location oslo");
     for waiting in [&first_release, &next_of_a_series] {
         waiting.await_output("Did you mean shop/checkout? Waiting");
     }
 
-    let (code, _, said) = server.user.try_run("wait shop/chekout --current --location oslo");
-    assert_eq!(code, Some(3), "{said}");
-    assert_mentions(said.lines().last().unwrap(), &["gave up on shop/chekout", "Did you mean shop/checkout?"]);
+    for mistyped in
+        ["--current", "--version v1"].map(|target| server.user.start(&format!("wait shop/chekout {target}")))
+    {
+        let (code, _, said) = mistyped.outcome();
+        assert_eq!(code, Some(3), "{said}");
+        assert_mentions(said.lines().last().unwrap(), &["gave up on shop/chekout", "Did you mean shop/checkout?"]);
+    }
 
-    // The other two have by now waited longer than that one did.
+    // The other two have by now waited longer than those did.
     drop(oslo);
     let _oslo = server.live_collector_with("oslo", || {
-        ["shop/checkout", "shop/checkout2", "shop/checkouts"].map(|name| report(name, "v1", 3)).into()
+        ["shop/checkout", "shop/checkout2", "shop/checkouts"].map(|name| report(name, "v2", 3)).into()
     });
     for waiting in [first_release, next_of_a_series] {
         let (code, _, said) = waiting.outcome();

@@ -7,6 +7,7 @@ import { count } from "../format";
 import { useIsPast } from "../parts/age";
 import { ClearSearch } from "../parts/clear";
 import { Panel } from "../parts/controls";
+import { Link } from "../parts/link";
 import { MoreLink } from "../parts/more";
 import { inWords, StateIcon, total } from "../parts/state";
 import { isNarrowed, locationFiltersOf, type Route } from "../route";
@@ -18,7 +19,7 @@ interface Props {
   overview: Api["LiveOverview"];
 }
 
-export function Attention({ route, overview }: Props): JSX.Element {
+export function Attention({ route, overview, alerts }: Props & { alerts: number }): JSX.Element {
   const { troubles, troubleCount, concerns, concernCount, shared, deliveries, deliveryCount, leftOut = 0 } = overview;
   const isPast = useIsPast();
   const trouble = (it: Api["WorkloadProblem"]): JSX.Element => (
@@ -30,7 +31,18 @@ export function Attention({ route, overview }: Props): JSX.Element {
   const all = troubleCount + concernCount + shared.length + deliveryCount;
   // A location that cannot be seen may hide anything, so only a known outage comes before it.
   return (
-    <Panel title={isPast ? "Needed attention" : "Needs attention"} count={all} class="attention">
+    <Panel
+      title={isPast ? "Needed attention" : "Needs attention"}
+      count={all}
+      class="attention"
+      tools={
+        alerts > 0 && (
+          <Link class="firing" to={{ view: "locations" }}>
+            {count(alerts, "alert")} firing
+          </Link>
+        )
+      }
+    >
       {troubles.filter((it) => it.outage).map(trouble)}
       {concerns.filter((it) => it.unseen).map(concern)}
       {shared.map((it) => (

@@ -16,13 +16,15 @@ interface Props {
   overview: Api["LiveOverview"];
   changes?: Api["RecentChanges"] | null;
   grid: Api["Grid"];
+  /** How many fire in the whole fleet. */
+  alerts: number;
   onScroll: (inView: InView) => void;
 }
 
-export function Fleet({ route, overview, changes, grid, onScroll }: Props): JSX.Element {
+export function Fleet({ route, overview, changes, grid, alerts, onScroll }: Props): JSX.Element {
   // Most frames change only the matrix.
   const totals = useMemo(() => <Totals route={route} counts={overview.states} />, [route, overview]);
-  const attention = useMemo(() => <Attention route={route} overview={overview} />, [route, overview]);
+  const attention = useMemo(() => <Attention {...{ route, overview, alerts }} />, [route, overview, alerts]);
   const recent = useMemo(() => <Changes route={route} changes={changes} />, [route, changes]);
   const rollouts = useMemo(() => <Rollouts route={route} overview={overview} />, [route, overview]);
   return (

@@ -8,6 +8,7 @@ import { number } from "../format";
 import { Clear } from "../parts/clear";
 import { Choice, Panel } from "../parts/controls";
 import { Icon } from "../parts/icon";
+import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
 import { go, hasFilters, href, locationFiltersOf, type Route, statesOf } from "../route";
 import { reveal } from "../scrolling";
@@ -164,6 +165,14 @@ function NoRows({ route, unknown, unseen }: NoRowsProps): JSX.Element {
           : "No workload has been reported"}
       {unseen ? `, but some locations ${route.time ? "were not" : "cannot be"} seen.` : "."}
       {unknown.map((it) => ` ${it.message}`)} <Clear route={route} />
+      {route.q && !route.time && (
+        <>
+          {" "}
+          <Link to={{ ...locationFiltersOf(route), view: "releases", q: route.q }}>
+            Search the releases and their commits
+          </Link>
+        </>
+      )}
     </p>
   );
 }

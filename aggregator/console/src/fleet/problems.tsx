@@ -43,7 +43,7 @@ export function WorkloadProblem({ route, problem }: { route: Route; problem: Api
             <WorkloadName workload={it.workload} />
             <Kind of={nameParts(it.workload).kind} />
             <span class="faint">{fewOrCount(it.locations, it.locationCount)}</span>
-            {it.since && <Age of={it.since} />}
+            {it.since && <Age of={it.since} suffix={it.beganUnseen ? " or more" : ""} />}
           </span>
           <span class="message-text">
             {it.notServing > 0 && (

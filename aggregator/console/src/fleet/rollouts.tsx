@@ -31,7 +31,7 @@ export function Rollouts({ route, overview }: { route: Route; overview: Api["Ove
               {count(fromZero ? (states.deploying ?? 0) + (states.paused ?? 0) : total(states), "location")}:{" "}
               {fromZero ? "starting from zero" : inWords(states)}
             </span>
-            {desired > 0 && (
+            {desired > 0 && !isPast && (
               <span class="end" title="Ready replicas of this version, where it is under way">
                 {number(ready)}/{number(desired)}
               </span>

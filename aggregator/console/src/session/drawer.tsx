@@ -65,7 +65,8 @@ export function Drawer({ target, onClose }: { target: Target; onClose: () => voi
   const reconnect = (): void => {
     // Its button is about to go, and the keys must still reach the drawer.
     close.current?.focus();
-    choose({ ...choice, replica: target.replica });
+    // A shell goes back to its replica, unless that was just refused. A log goes to whichever now tells the most.
+    choose({ ...choice, replica: action === "exec" && picked ? picked.replica : target.replica });
   };
   useEffect(() => close.current?.focus(), []);
   const isLiveShell = action === "exec" && Boolean(picked) && !ended;

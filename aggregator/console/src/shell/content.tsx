@@ -53,7 +53,7 @@ export function Content({ route, live, frame, onScroll }: Props): JSX.Element {
   if (overview && grid) {
     return (
       <AsOf time={parseTime(past)}>
-        <Fleet {...{ route, overview, changes, grid, onScroll }} />
+        <Fleet {...{ route, overview, changes, grid, onScroll }} alerts={past ? 0 : (live.roster?.alerts ?? 0)} />
       </AsOf>
     );
   }

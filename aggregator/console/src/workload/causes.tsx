@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { count, number } from "../format";
+import { number } from "../format";
 import { Age } from "../parts/age";
 import { Finding, NotSeen } from "../parts/finding";
 import { Icon } from "../parts/icon";
@@ -112,10 +112,8 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
 function LastWorked({ worked }: { worked: Api["LastWorked"] }): JSX.Element {
   const { version = "", displayName, commit, locations, stillServing, until, ofRuns } = worked;
   const title = `${displayName ?? version} ${ofRuns ? "had the last good run" : "last worked"}`;
-  const serves =
-    stillServing.length > 0
-      ? `It still serves in ${count(stillServing.length, "location")}.`
-      : "It serves nowhere now.";
+  const where = stillServing.length === locations.length ? "there" : `in ${stillServing.length} of them`;
+  const serves = stillServing.length > 0 ? `It still serves ${where}.` : "It no longer serves there.";
   return (
     <Finding state="idle" title={title} where={locations}>
       <p>

@@ -3,9 +3,10 @@ import { useContext } from "preact/hooks";
 
 import type { Api } from "../api";
 import { Age } from "../parts/age";
+import { Clear } from "../parts/clear";
 import { Pager, Panel } from "../parts/controls";
 import { Link } from "../parts/link";
-import { go, locationFiltersOf, type Route } from "../route";
+import { go, hasFilters, locationFiltersOf, type Route } from "../route";
 import { OpenSession } from "../session/drawers";
 import type { Target } from "../session/drawer";
 import { Causes } from "./causes";
@@ -79,7 +80,7 @@ export function Workload({ route, found, why, diff, environments, history, token
         <History locations={locations} history={history} />
       </div>
       {focus && <Detail route={route} located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
-      {!focus && paging.total > 0 && <p class="panel blank detail">It has no record in {route.at}.</p>}
+      {!focus && paging.total > 0 && <p class="panel blank detail">{hasFilters(route) ? `The filter leaves out ${route.at}, or it has no record there.` : `It has no record in ${route.at}.`} <Clear route={route} /></p>}
     </div>
   );
 }

@@ -19,11 +19,13 @@ const PAGE: usize = 50;
 pub(super) fn summary(reader: &Reader) -> RosterSummary {
     let faults = own_faults(reader);
     reader.read_all(|selected| {
+        let SelectedView { view, selection, policy, now, .. } = selected;
         let all = Vec::from_iter(selected.locations().map(|it| without_counts(selected, it)));
-        let environments = selected.locations().flat_map(|it| selected.view.fleet_config().environments_of(it));
+        let environments = selected.locations().flat_map(|it| view.fleet_config().environments_of(it));
         RosterSummary {
             locations: all.len(),
             troubled: all.iter().filter(|it| !it.message.is_empty()).count(),
+            alerts: AlertReader::new(view, selection, policy, now).firing_kinds().len(),
             samples: all.iter().filter(|it| it.sample).count(),
             environments: BTreeSet::from_iter(environments).into_iter().map(ToString::to_string).collect(),
             faults,

@@ -104,9 +104,11 @@ impl<'a> LocatedWorkload<'a> {
             || (self.state == StateOrMissing::Of(State::Paused) && !self.serves_nothing())
     }
 
-    /// Whether the overview lists it as a problem of its own, and not of its location's.
+    /// Whether the overview lists it as a problem of its own, and not of its location's. An outage is one until the
+    /// rollout that mends it serves.
     pub(crate) fn needs_attention(&self) -> bool {
-        (self.outdated_proof.is_none() && !self.is_settled() && !self.is_rolling())
+        let is_out = self.entry.is_some_and(|entry| entry.timeline.in_outage);
+        (self.outdated_proof.is_none() && !self.is_settled() && (is_out || !self.is_rolling()))
             || self.certificate_warning().is_some()
     }
 

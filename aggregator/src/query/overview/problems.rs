@@ -93,6 +93,7 @@ fn affected(key: &WorkloadKey, alike: &[&LocatedWorkload<'_>]) -> AffectedWorklo
         location_count: alike.len(),
         not_serving: count_not_serving(alike),
         message: common_message(alike),
+        began_unseen: readable.clone().any(|entry| entry.timeline.found_in_trouble),
         since: readable.map(|entry| entry.timeline.trouble_since).min(),
     }
 }

@@ -77,6 +77,9 @@ pub(crate) struct AlertMember {
     pub(crate) detail: ProblemDetail,
     /// It has recovered, but not yet for long enough to leave.
     pub(crate) recovering: bool,
+    /// What became of the workload, such as `was suspended`, if that ended its trouble and it does not work again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ended_by: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) left: Option<(LeaveReason, Timestamp)>,
 }

@@ -5,7 +5,9 @@ mod manifest;
 
 use std::time::Duration;
 
-use adsum_model::api::{Gate, GateQuery, GateVerdict, NO_RUN_DUE, NameType, Pins, UnknownName};
+use adsum_model::api::{
+    AWAITING_TARGET, Gate, GateLocation, GateQuery, GateVerdict, NO_RUN_DUE, NameType, Pins, UnknownName,
+};
 use adsum_model::gate::GateTerms;
 use adsum_model::spelling::{did_you_mean, is_one_slip};
 use adsum_model::{Reason, short_age};
@@ -24,7 +26,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const NEW_RUN_DELAY: Duration = Duration::from_secs(2);
 /// While only unknown locations are in the way, each question may cost every other cluster a read.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(5);
-/// With `--current`, how long something that was just applied is given to make the workload.
+/// How long something that was just applied is given to make the workload.
 const TYPO_DELAY: Duration = Duration::from_secs(10);
 
 /// Only the verdict decides the exit code. Write errors are ignored, since a broken pipe would exit with 0.
@@ -70,7 +72,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         let verdict = answer.as_ref().ok().map(|gate| gate.verdict);
         let left = limit.saturating_sub(started.elapsed());
         let has_code = |code: &str| answer.iter().flat_map(|gate| &gate.locations).any(|it| it.code == code);
-        if target.current && !is_last && started.elapsed() >= TYPO_DELAY && answer.as_ref().is_ok_and(has_a_typo) {
+        if let Some(gate) = answer.as_ref().ok().filter(|_| !is_last && started.elapsed() >= TYPO_DELAY)
+            && has_a_typo(&endpoint, &query, gate, target.current).await
+        {
             is_mistyped = true;
             break answer;
         }
@@ -117,14 +121,21 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
     }
 }
 
-/// A named version may be waited for before its first deployment, however like another its name is. Only `--current`
-/// says that the workload has been applied, so only then does a near miss end the wait.
-fn has_a_typo(gate: &Gate) -> bool {
-    let is_typo = |it: &UnknownName| {
-        matches!(it.of, NameType::Workload | NameType::Release)
-            && it.suggestions.iter().any(|near| is_one_slip(&it.name, near))
-    };
-    gate.verdict == GateVerdict::Pending && gate.fresh && gate.unknown_names.iter().any(is_typo)
+/// A near miss alone is no typo, since the wait may have begun before a first deployment. It is one if `--current` says
+/// that the workload has been applied, or if the near name has the very target that is awaited.
+async fn has_a_typo(endpoint: &Endpoint, query: &GateQuery, gate: &Gate, is_current: bool) -> bool {
+    let unknown = gate.unknown_names.iter().filter(|_| gate.verdict == GateVerdict::Pending && gate.fresh);
+    let mut slips = unknown.filter(|it| matches!(it.of, NameType::Workload | NameType::Release));
+    let slip = slips.find_map(|it| Some((it.of, it.suggestions.iter().find(|near| is_one_slip(&it.name, near))?)));
+    match slip {
+        Some(_) if is_current => true,
+        Some((NameType::Workload, near)) => {
+            let of_near = GateQuery { workload: near.clone(), ..query.clone() };
+            let has_target = |it: &GateLocation| !it.version.is_empty() && it.code != AWAITING_TARGET;
+            matches!(ask(endpoint, &of_near, &Pins::default()).await, Ok(Ok(gate)) if gate.locations.iter().any(has_target))
+        }
+        _ => false,
+    }
 }
 
 /// The gate's reason, and what may have been mistyped.

@@ -7,6 +7,7 @@ use adsum_model::{Exposure, Observation, Problem, Reason, Spec, Timestamp};
 use adsum_tests::scripted::{altered, certified, failing, key, observation, report};
 use serde_json::json;
 
+use super::super::wording::scaled_to;
 use super::{Paging, WEB, each, minutes, on_failed, out_of_memory};
 
 async fn on_both() -> Paging {
@@ -57,6 +58,35 @@ async fn a_failed_rollout_that_goes_down_and_back_is_never_said_to_serve_or_to_h
     oslo.report(vec![beside_old(3)]).await;
     server.run(minutes(2), [&mut oslo]).await;
     assert_eq!(server.expect_one("resolved down oslo").await["message"], "shop/web is no longer down in oslo after 3m");
+}
+
+#[tokio::test]
+async fn a_workload_that_is_scaled_to_zero_is_not_said_to_recover() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    oslo.report(vec![out_of_memory("shop/web")]).await;
+    server.run(minutes(3), [&mut oslo]).await;
+    server.expect_one("firing failed oslo").await;
+
+    oslo.report(vec![scaled_to(0)]).await;
+    let message = "shop/web was scaled to zero in oslo, and this resolves if that holds";
+    assert_eq!(server.judged().await["items"][0]["message"], message);
+    server.run(minutes(2), [&mut oslo]).await;
+    let resolved = server.expect_one("resolved failed oslo").await;
+    assert_eq!(resolved["message"], "shop/web was scaled to zero in oslo after 3m");
+}
+
+#[tokio::test]
+async fn an_alert_does_not_return_to_an_old_cause_when_its_recovery_goes_out_of_sight() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let mut oslo = server.location("oslo", WEB).await;
+    oslo.report(vec![out_of_memory("shop/web")]).await;
+    server.run(minutes(3), [&mut oslo]).await;
+    oslo.report(vec![report("shop/web", "v3", 3)]).await;
+    server.judged().await;
+    server.pass(minutes(2));
+    let message = "shop/web has failed in oslo: this had ended when it was last seen, but it cannot be seen now";
+    assert_eq!(server.judged().await["items"][0]["message"], message);
 }
 
 #[tokio::test]

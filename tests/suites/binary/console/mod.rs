@@ -39,14 +39,19 @@ fn the_demo_shows_its_story_on_the_first_page_and_leads_to_the_release_and_the_c
     browser.await_text(".cause", "shop/checkout 4 locations");
     browser.await_text(".cause", "5 unknown store-114");
     browser.await_text("main", "env BANK_URL changed");
+    browser.await_text(".firing", "alerts firing");
     browser.audit("demo");
 
     browser.click(".cause >> text=checkout");
     browser.await_text("main", "have: arm64 nodes");
+    browser.await_text(".causes", "It still serves there.");
+    browser.audit("demo-workload");
     browser.click(".detail button:has-text('Logs')");
     browser.await_text(".drawer", "it is built for x86-64, and this machine is aarch64");
 
-    browser.click("nav >> text=Releases");
+    browser.click("nav >> text=Fleet");
+    browser.fill("[type=search]", "870efcb");
+    browser.click("text=Search the releases");
     browser.click(".release-row:has-text('flux-system/shop')");
     browser
         .await_text(".stage-row", "us-1 prod Failed Fetched done Applied done Rolled out stopped Serving not reached");
