@@ -14,7 +14,8 @@ export function Refusal({ route, message }: { route: Route; message: string }): 
   const hasAWayOut = hasFilters(route) || [time, compares, route.q].some(Boolean);
   return (
     <p class="blank" role="alert">
-      {withCode(sentence(message) + (message.endsWith("?") ? "" : "."))} {time && <Link to={{ ...route, time: undefined }}>Back to now</Link>}
+      {withCode(sentence(message) + (message.endsWith("?") ? "" : "."))}{" "}
+      {time && <Link to={{ ...route, time: undefined }}>Back to now</Link>}
       {compares && <Link to={{ ...route, between: undefined }}>Stop comparing</Link>}
       <Clear route={route} />
       {!hasAWayOut && <Link to={{}}>See the fleet</Link>}

@@ -80,7 +80,14 @@ export function Workload({ route, found, why, diff, environments, history, token
         <History locations={locations} history={history} />
       </div>
       {focus && <Detail route={route} located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
-      {!focus && paging.total > 0 && <p class="panel blank detail">{hasFilters(route) ? `The filter leaves out ${route.at}, or it has no record there.` : `It has no record in ${route.at}.`} <Clear route={route} /></p>}
+      {!focus && paging.total > 0 && (
+        <p class="panel blank detail">
+          {hasFilters(route)
+            ? `The filter leaves out ${route.at}, or it has no record there.`
+            : `It has no record in ${route.at}.`}{" "}
+          <Clear route={route} />
+        </p>
+      )}
     </div>
   );
 }

@@ -55,6 +55,7 @@ impl Replica {
 fn chosen(spec: &SessionSpec) -> ChosenReplica {
     ChosenReplica {
         replica: "web-7ffd5c8f54-58sjw".into(),
+        version: if spec.choice.replica.is_some() { "as-asked" } else { "v1" }.into(),
         container: spec.choice.container.clone().unwrap_or("app".into()),
         containers: vec!["app".into(), LONG_NAME.into()],
         restarted: true,
@@ -111,6 +112,11 @@ async fn whatever_would_end_a_live_shell_asks_first() {
     browser.click(TERMINAL);
     let far = replica.session().await;
     browser.await_text(".drawer header", "58sjw");
+
+    far.say(FromReplica::Exited(0).encode()).await;
+    browser.click("button:text-is('Reconnect')");
+    let far = replica.session().await;
+    browser.await_text(".drawer header", "as-asked");
 
     browser.agree(false);
     browser.select(".drawer select", LONG_NAME);

@@ -52,10 +52,17 @@ async fn a_workloads_history_begins_with_it_and_names_what_it_was_rolled_back_to
     assert!(!events.contains("went silent"), "{events}");
     assert_eq!((browser.texts(".state-span.is-ready").len(), browser.texts(".state-span.is-unknown").len()), (1, 0));
     browser.audit("rolled-back");
+}
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_start_from_zero_has_its_own_age() {
+    let browser = Browser::start();
+    let server = Server::new().await;
+    let mut collector = server.location("eu-1", &[]).await;
+    collector.report(vec![scaled_to(0)]).await;
     server.pass_proving(14, &mut collector, &all_of(Kind::DEPLOYMENT)).await;
     collector.report(vec![scaled_to(1)]).await;
-    browser.click("nav >> text=Fleet");
+    browser.sign_in(&server.url, ADMIN);
     browser.await_text(".rollouts .item", "starting from zero");
     browser.await_text(".rollouts time", "s");
     browser.audit("from-zero");
