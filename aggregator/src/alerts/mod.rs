@@ -36,7 +36,7 @@ use parking_lot::Mutex;
 use self::context::ViewAt;
 pub use self::delivery::{InvalidReceiver, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use self::evaluator::Evaluator;
-use self::problems::LastEvaluation;
+pub(crate) use self::problems::LastEvaluation;
 pub use self::rules::{AlertDelay, AlertRules};
 pub(crate) use self::visibility::AlertReader;
 use crate::peers::LocalPeer;

@@ -25,6 +25,9 @@ type Answer = Result<Reply, Unanswered>;
 pub(crate) enum Unanswered {
     #[error("{NOT_CONNECTED}")]
     NotConnected,
+    /// Why no aggregator holds its link. It is never sent to another aggregator.
+    #[error("{0}")]
+    Disconnected(String),
     #[error("its collector did not answer")]
     Silent,
     #[error("cannot ask the aggregator that holds its link: {0}")]
@@ -77,7 +80,12 @@ impl Links {
     pub(crate) async fn ask(&self, location: &LocationName, question: Question, deadline: Duration) -> Answer {
         let holder = self.shared.read().location(location).and_then(|it| it.held_through());
         let outcome = match holder {
-            None => Err(Unanswered::NotConnected),
+            None => {
+                let view = self.shared.read();
+                Err(Unanswered::Disconnected(
+                    view.location(location).map_or(NOT_CONNECTED, |it| it.why_disconnected()).into(),
+                ))
+            }
             Some(to) if to == self.own.id => self.ask_here(location, question, deadline).await,
             Some(to) => {
                 // A shorter deadline lets the other aggregator answer that it is the collector which is silent.

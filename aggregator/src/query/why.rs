@@ -70,6 +70,7 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         .filter(|it| !it.judged.verdict.state.is_settled() && it.timeline.change(&it.judged.observation).is_some());
     let mut changes = diff::changes(changed.map(|it| (it.location, it.judged, it.timeline)));
     changes.truncate(MAX_CHANGES);
+    let kinds = BTreeSet::from_iter(statuses.iter().filter_map(|it| Some(&it.entry?.key)));
     Why {
         shared: shared_traits::find(&seen),
         changes,
@@ -77,6 +78,7 @@ pub(super) fn from_view(selected: SelectedView<'_>, workload: &WorkloadRef, stat
         workload: workload.to_string(),
         summary: String::new(),
         causes: causes(&unready, &wanted),
+        kinds: kinds.iter().filter(|_| kinds.len() > 1).map(|key| key.qualified_name()).collect(),
         last_known: causes(&last_known, &last_worked::versions(&last_known).0),
         not_serving: unready.iter().filter(|it| it.judged.serves_nothing).map(|it| it.location.clone()).collect(),
         last_worked,

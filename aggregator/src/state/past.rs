@@ -38,17 +38,17 @@ pub(crate) struct PastRecord {
     unreadable: Option<Box<str>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     found_in_trouble: bool,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    in_outage: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outage_since: Option<Timestamp>,
 }
 
 impl From<&RecordEntry> for PastRecord {
     fn from(entry: &RecordEntry) -> Self {
-        let RolloutTimeline { version_since, trouble_since, found_in_trouble, in_outage, left, .. } = entry.timeline;
+        let RolloutTimeline { version_since, trouble_since, found_in_trouble, outage_since, left, .. } = entry.timeline;
         Self {
             since: [entry.state_since(), version_since, trouble_since].map(Timestamp::millis),
             found_in_trouble,
-            in_outage,
+            outage_since,
             left: Some(left).filter(|state| state.is_settled()),
             incarnation: entry.incarnation,
             judged: entry.judged.as_ref().map(PastJudgement::from),
@@ -74,7 +74,7 @@ impl PastRecord {
         timeline.version_since = version_since.min(time);
         timeline.trouble_since = trouble_since.min(time);
         timeline.found_in_trouble = self.found_in_trouble;
-        timeline.in_outage = self.in_outage;
+        timeline.outage_since = self.outage_since.filter(|since| *since <= time);
         timeline.left = self.left.unwrap_or_default();
         let judged = judged.map(Into::into);
         let Self { incarnation, .. } = self;

@@ -40,6 +40,10 @@ pub(crate) fn lines(why: &Why, all_names: bool) -> Vec<Line> {
     for (heading, names) in [("Part of", &why.owners), ("Its parts:", &why.parts)] {
         closing.extend((!names.is_empty()).then(|| (format!("{heading} {}", first_few(names)), Tone::Plain)));
     }
+    if !why.kinds.is_empty() {
+        let line = format!("Several kinds have this name. To ask about one: {}", why.kinds.join(" or "));
+        closing.push((line, Tone::Warning));
+    }
     if let Some(between) = &why.compare {
         closing.push((
             format!("To compare with where it works: adsum diff {} --between {between}", why.workload),

@@ -33,7 +33,11 @@ impl ClusterState {
         match self.health.visibility(key) {
             Visibility::Full => Ok(()),
             Visibility::Partial(why) | Visibility::Lost(why) => Err(why),
-            Visibility::Unknown => Err("the collector cannot see the workload at present".into()),
+            Visibility::Unknown => Err(self
+                .health
+                .obstacle_to(key)
+                .cloned()
+                .unwrap_or("the collector cannot see the workload at present".into())),
         }
     }
 }

@@ -292,6 +292,11 @@ impl WatchHealth {
         }
     }
 
+    /// What keeps a workload's own resource from being seen, if that is known.
+    pub(crate) fn obstacle_to(&self, key: &WorkloadKey) -> Option<&Text> {
+        self.obstacle(self.catalog.of_workloads(&key.kind).unwrap_or(&PODS), Some(&key.namespace))
+    }
+
     fn visibility_of(&self, own: &Resource, namespace: Option<&Text>) -> Visibility {
         match self.state_of(own, namespace) {
             Some(WatchState::Absent) => return Visibility::Full,

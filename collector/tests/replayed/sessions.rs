@@ -160,3 +160,12 @@ async fn a_throttled_request_for_a_connection_is_made_again() {
     harness.connect().await;
     assert_eq!(harness.cluster.requests.lock().iter().filter(|(path, _)| path.contains("/portforward")).count(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_collector_that_cannot_see_the_workload_says_why() {
+    let mut harness = serving(&[]).await;
+    harness.cluster.set(&[("/deployments", Fault::Status(403))]);
+    harness.run(120).await;
+    let refusal = harness.ask(order(json!({"type": "logs"}))).await;
+    assert!(refusal.contains("cannot see deployments: forbidden"), "{refusal}");
+}

@@ -8,8 +8,8 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::{
-    Alert, Axis, Diff, ErrorBody, Filter, History, Location, MatrixCell, MatrixColumn, MatrixGroup, Overview,
-    RecentChanges, Release, StateOrMissing, Token, UnknownName, Unmapped, Unseen, Why,
+    Alert, Axis, Diff, ErrorBody, Filter, HeldAlert, History, Location, MatrixCell, MatrixColumn, MatrixGroup,
+    Overview, RecentChanges, Release, StateOrMissing, Token, UnknownName, Unmapped, Unseen, Why,
 };
 use crate::names::{Kind, LocationName};
 use crate::reason::Reason;
@@ -252,6 +252,8 @@ pub struct RosterPage {
     pub alert_count: usize,
     /// Which page of them.
     pub alert_paging: Paging,
+    /// Those that a silence keeps from firing, and that the search finds: at most a page of them.
+    pub silenced_alerts: Vec<HeldAlert>,
     /// How many more fire that the search does not find.
     pub alerts_left_out: usize,
     /// Until when each location of the page is silenced, if it is.

@@ -79,7 +79,7 @@ pub struct AffectedWorkload {
     pub not_serving: usize,
     /// What they say. Counts, and names of replicas and nodes, are those of the first.
     pub message: String,
-    /// When the first got into trouble.
+    /// When the first got into trouble or, in an outage, stopped serving.
     pub since: Option<Timestamp>,
     /// Some were in trouble when they were first seen, so it may have begun before `since`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -57,7 +57,10 @@ pub struct Why {
     pub deleted: Option<Vec<Deletion>>,
     /// Locations of which this may not be telling the truth.
     pub unseen: Vec<Unseen>,
-    /// What was wrong in those locations when they were last seen.
+    /// If this speaks of different kinds in different locations: each, as `NAMESPACE/KIND:NAME`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<String>,
+    /// What was wrong in unseen locations when they were last seen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub last_known: Vec<Cause>,
     /// Near names, if the workload has no record.

@@ -1,15 +1,23 @@
-//! What the history is told of trouble that goes on in one state.
+//! Trouble that goes on: since when nothing has served, and what the history is told meanwhile.
 
 use super::RolloutTimeline;
 use crate::api::{TransitionDetail, TransitionEvent};
 use crate::reason::Reason;
 use crate::record::Judgement;
+use crate::time::Timestamp;
 use crate::verdict::State;
 
 /// How many reasons the history is given for one spell of trouble.
 const MAX_LOGGED_REASONS: usize = 4;
 
 impl RolloutTimeline {
+    pub(super) fn follow_outage(&mut self, before: Option<&Judgement>, after: &Judgement, now: Timestamp) {
+        let is_out = |it: &Judgement| it.serves_nothing && it.verdict.state.is_trouble();
+        // The first release did not store when an outage began.
+        let began = if before.is_some_and(is_out) { self.trouble_since } else { now };
+        self.outage_since = self.outage_since.or(is_out(after).then_some(began)).filter(|_| after.serves_nothing);
+    }
+
     /// Replicas stop being ready before their containers say why, so the cause of an outage often comes after its start.
     pub(super) fn log_new_reason(&mut self, after: &Judgement, transitions: &mut Vec<TransitionDetail>) {
         let reason = &after.verdict.reason;

@@ -46,9 +46,8 @@ pub struct RolloutTimeline {
     /// It was in trouble when it was first seen, so `trouble_since` is only when that was.
     #[serde(skip_serializing_if = "is_default")]
     pub found_in_trouble: bool,
-    /// Trouble has left nothing serving, and nothing has served since, whatever was rolled out meanwhile.
-    #[serde(skip_serializing_if = "is_default")]
-    pub in_outage: bool,
+    /// When trouble left nothing serving, if nothing has served since, whatever was rolled out meanwhile.
+    pub outage_since: Option<Timestamp>,
     /// Since when it has had its state and its template, or else when it last had a transition. The aggregator sets
     /// it, and the first release did not.
     #[serde(skip_serializing_if = "is_default")]
@@ -172,7 +171,7 @@ impl RolloutTimeline {
             timeline.provenance = known.update(was, is, returned).map(Box::new);
             timeline.changes = earlier.changes_after(before, after);
         }
-        timeline.in_outage = after.serves_nothing && (timeline.in_outage || after.verdict.state.is_trouble());
+        timeline.follow_outage(before.map(|(_, before)| before), after, now);
         timeline.log_new_reason(after, &mut transitions);
         timeline.log_outage(before.map(|(_, before)| before), after, &mut transitions);
         if let Some((_, before)) = before.filter(|(_, before)| before.observation.uid == after.observation.uid) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use adsum_model::{Problem, Reason};
-use adsum_tests::scripted::{Scripted, altered, failing, key, observation, report};
+use adsum_tests::scripted::{Scripted, altered, failing, key, observation, report, stateful_set};
 
 use super::Server;
 use crate::assert_mentions;
@@ -36,7 +36,9 @@ async fn the_history_says_once_when_a_failed_rollout_has_lost_the_version_before
             it.previous = is_served.then(|| observation(&key("shop/web"), "v1", 3).wanted).into_iter().collect();
         });
         oslo.report(vec![crashing]).await;
+        server.pass(Duration::from_secs(7));
     }
+    assert_mentions(&server.printed("status"), &["failed in oslo for 7s: it exited; nothing is serving"]);
     let history = server.history("workload=shop/web").await;
     assert_eq!(history, ["oslo seen v1", "oslo started v2", "oslo stopped v2", "oslo down v2"]);
     assert_mentions(&server.printed("history shop/web"), &["down v2 it exited; nothing is serving"]);
@@ -72,4 +74,15 @@ async fn why_remembers_what_was_wrong_where_it_can_no_longer_see() {
     server.pass(Duration::from_mins(2));
     let printed = server.printed("why shop/web");
     assert_mentions(&printed, &["1 location: not seen", "When last seen in oslo: v2 failed: container exited"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn why_says_when_it_speaks_of_different_kinds() {
+    let server = Server::new().await;
+    let _oslo = server.location("oslo", &["shop/web"]).await;
+    assert!(!server.printed("why shop/web").contains("Several kinds"));
+    let mut rome = server.location("rome", &[]).await;
+    rome.report(vec![stateful_set("shop/web", "v1", 3)]).await;
+    let expected = "Several kinds have this name. To ask about one: shop/deployment:web or shop/statefulset:web";
+    assert_mentions(&server.printed("why shop/web"), &[expected]);
 }

@@ -216,7 +216,7 @@ async fn a_revoked_token_is_named_wherever_its_location_is_not_seen() {
 
     let why = "its collector is refused: its token was revoked";
     server.pass(Duration::from_mins(2));
-    for command in ["locations", "status", "get-deployments", "why shop/web"] {
+    for command in ["locations", "status", "get-deployments", "why shop/web", "replicas shop/web --location oslo"] {
         assert_mentions(&server.printed(command), &[why]);
     }
     server.pass(Duration::from_hours(1));

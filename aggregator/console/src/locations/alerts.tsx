@@ -1,4 +1,4 @@
-// The alerts that fire. With none, it takes no room.
+// The alerts that fire, and those that a silence holds back. With none, it takes no room.
 
 import type { JSX } from "preact";
 
@@ -27,13 +27,16 @@ export const silenceInWords = ({ by, until, comment }: Api["SilenceSummary"]): s
   `by ${by} until ${moment(until)}${comment && `: ${comment}`}`;
 
 export function Alerts({ route, page }: { route: Route; page: Api["RosterPage"] }): JSX.Element | null {
-  const { alerts, alertCount, alertPaging, alertsLeftOut } = page;
-  if (alertCount + alertsLeftOut === 0) return null;
+  const { alerts, alertCount, alertPaging, alertsLeftOut, silencedAlerts } = page;
+  if (alertCount + alertsLeftOut + silencedAlerts.length === 0) return null;
   return (
     <Panel title="Alerts" count={alertCount} tools={<Pager route={route} paging={alertPaging} name="alerts" />}>
       <div class="alert-list">
         {alerts.map((alert) => (
           <Alert key={alert.id} route={route} alert={alert} />
+        ))}
+        {silencedAlerts.map((alert) => (
+          <SilencedAlert key={alert.message} alert={alert} />
         ))}
       </div>
       {alertsLeftOut > 0 && (
@@ -47,11 +50,34 @@ export function Alerts({ route, page }: { route: Route; page: Api["RosterPage"] 
 
 function Alert({ route, alert }: { route: Route; alert: Api["Alert"] }): JSX.Element {
   const { kind, message, firedAt, flapping, silence, url } = alert;
-  const [state, word] = KINDS[kind] ?? ["unknown", "Alert"];
   const own = routeOf(url.slice(url.indexOf("?")));
   const to = { ...own, env: route.env, selector: route.selector, location: own.location ?? route.location };
   return (
     <Link class="alert" to={to}>
+      <Trouble {...{ kind, message, silence }} />
+      <span class="faint when">
+        {flapping && <span class="tag">flapping</span>}
+        fired <Age of={firedAt} suffix=" ago" />
+      </span>
+    </Link>
+  );
+}
+
+function SilencedAlert({ alert }: { alert: Api["HeldAlert"] }): JSX.Element {
+  return (
+    <div class="alert">
+      <Trouble {...alert} />
+      <span class="faint when">
+        held back, began <Age of={alert.since} suffix=" ago" />
+      </span>
+    </div>
+  );
+}
+
+function Trouble({ kind, message, silence }: Pick<Api["HeldAlert"], "kind" | "message" | "silence">): JSX.Element {
+  const [state, word] = KINDS[kind] ?? ["unknown", "Alert"];
+  return (
+    <>
       <span>
         <StateLabel state={state} word={word} />
       </span>
@@ -59,10 +85,6 @@ function Alert({ route, alert }: { route: Route; alert: Api["Alert"] }): JSX.Ele
         {withCode(message)}
         {silence && <span class="message-text">silenced {silenceInWords(silence)}</span>}
       </span>
-      <span class="faint when">
-        {flapping && <span class="tag">flapping</span>}
-        fired <Age of={firedAt} suffix=" ago" />
-      </span>
-    </Link>
+    </>
   );
 }

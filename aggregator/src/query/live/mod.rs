@@ -77,7 +77,8 @@ fn add_parts(
             return Ok(Some(Stored::RecentChanges(selection)));
         }
         ConsoleView::Locations { page, alerts } => {
-            frame.locations = Some(selection.read(shared, |it| roster::page(it, &search, *page, *alerts)))
+            let evaluation = reader.sources.alerting.last_evaluation();
+            frame.locations = Some(selection.read(shared, |it| roster::page(it, &evaluation, &search, *page, *alerts)))
         }
         ConsoleView::Releases { page } => frame.releases = Some(releases::page(reader, &selection, &search, *page)),
         ConsoleView::Release { focus, page } => {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use adsum_model::api::{LinkState, Location, RosterPage, RosterSummary};
+use adsum_model::api::{HeldAlert, LinkState, Location, RosterPage, RosterSummary};
 
 use super::paging::page_range;
-use crate::alerts::{AlertReader, silences};
+use crate::alerts::{AlertReader, LastEvaluation, silences};
 use crate::query::Reader;
 use crate::query::locations::{describe, without_counts};
 use crate::query::search::{Search, contains};
@@ -46,7 +46,13 @@ fn is_in_row(it: &Location, word: &str) -> bool {
     [link, &it.message].into_iter().chain(freshness).chain(versions).chain(labels).any(|text| contains(text, word))
 }
 
-pub(super) fn page(selected: SelectedView<'_>, search: &Search, page: usize, alert_page: usize) -> RosterPage {
+pub(super) fn page(
+    selected: SelectedView<'_>,
+    evaluation: &LastEvaluation,
+    search: &Search,
+    page: usize,
+    alert_page: usize,
+) -> RosterPage {
     let SelectedView { view, selection, policy, now, .. } = selected;
     let mut found = Vec::from_iter(selected.locations().map(|it| (it, without_counts(selected, it))));
     let words_of = |(location, it): &(&Arc<state::Location>, Location)| {
@@ -65,8 +71,13 @@ pub(super) fn page(selected: SelectedView<'_>, search: &Search, page: usize, ale
         search.finds(before, |word| contains(kind.as_str(), word) || contains(cause, word))
     });
     let (alert_paging, alert_range) = page_range(firing.len(), PAGE, alert_page);
+    let is_silenced = |it: &HeldAlert| {
+        let in_location = words.get(&it.location).copied().unwrap_or_default();
+        it.silence.is_some() && search.finds(in_location, |word| contains(&it.message, word))
+    };
     RosterPage {
         paging,
+        silenced_alerts: alerts.pending(evaluation).into_iter().filter(is_silenced).take(PAGE).collect(),
         items: shown().map(|it| describe(selected, it)).collect(),
         alerts: alerts.render_in_order(firing.drain(alert_range), "."),
         alert_count: alert_paging.total,

@@ -107,7 +107,7 @@ impl<'a> LocatedWorkload<'a> {
     /// Whether the overview lists it as a problem of its own, and not of its location's. An outage is one until the
     /// rollout that mends it serves.
     pub(crate) fn needs_attention(&self) -> bool {
-        let is_out = self.entry.is_some_and(|entry| entry.timeline.in_outage);
+        let is_out = self.entry.is_some_and(|entry| entry.timeline.outage_since.is_some());
         (self.outdated_proof.is_none() && !self.is_settled() && (is_out || !self.is_rolling()))
             || self.certificate_warning().is_some()
     }

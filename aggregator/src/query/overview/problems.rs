@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use adsum_model::api::{AffectedWorkload, StateOrMissing, WorkloadProblem};
-use adsum_model::{Judgement, Reason, State, Text, WorkloadKey};
+use adsum_model::{Judgement, Reason, RolloutTimeline, State, Text, WorkloadKey};
 
 use super::{MAX_CAUSES, MAX_LOCATIONS, MAX_WORKLOADS};
 use crate::grouping::{by_key, grouped};
@@ -87,13 +87,15 @@ pub(super) fn message(located: &LocatedWorkload<'_>) -> String {
 fn affected(key: &WorkloadKey, alike: &[&LocatedWorkload<'_>]) -> AffectedWorkload {
     let readable =
         alike.iter().filter(|it| !it.is_settled()).filter_map(|it| it.entry).filter(|entry| entry.unreadable.is_none());
+    let timelines = readable.map(|entry| &entry.timeline);
+    let since = |it: &RolloutTimeline| it.outage_since.unwrap_or(it.trouble_since);
     AffectedWorkload {
         workload: key.qualified_name(),
         locations: alike.iter().take(MAX_LOCATIONS).map(|it| it.location.clone()).collect(),
         location_count: alike.len(),
         not_serving: count_not_serving(alike),
         message: common_message(alike),
-        began_unseen: readable.clone().any(|entry| entry.timeline.found_in_trouble),
-        since: readable.map(|entry| entry.timeline.trouble_since).min(),
+        began_unseen: timelines.clone().any(|it| it.found_in_trouble && since(it) == it.trouble_since),
+        since: timelines.map(since).min(),
     }
 }

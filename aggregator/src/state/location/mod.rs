@@ -326,7 +326,7 @@ impl Location {
     }
 
     /// Why no link holds it.
-    fn why_disconnected(&self) -> &str {
+    pub(crate) fn why_disconnected(&self) -> &str {
         self.disconnect_reason.as_deref().filter(|why| why.starts_with(REFUSED)).unwrap_or(NOT_CONNECTED)
     }
 

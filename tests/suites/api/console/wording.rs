@@ -108,3 +108,16 @@ async fn a_location_says_all_that_is_known_of_why_it_is_not_seen_and_who_silence
     }
     assert!(!browser.await_text("main", "adsum token create").contains('`'));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_alert_that_a_silence_holds_back_is_listed() {
+    let browser = Browser::start();
+    let server = Server::new().await;
+    drop(server.location("eu-1", &["shop/web"]).await);
+    let silence = json!({"locations": ["eu-1"], "forSeconds": 7_200, "comment": "moving racks"});
+    assert_eq!(server.request(ADMIN, "POST", "/v1/silences", Some(silence)).await.0, 201);
+    server.pass(Duration::from_mins(10));
+    browser.sign_in(&format!("{}/?view=locations", server.url), ADMIN);
+    assert_mentions(&browser.await_text(".alert", "eu-1 is silent"), &["moving racks", "held back, began 10m ago"]);
+    browser.audit("held-back");
+}
