@@ -95,7 +95,11 @@ impl<'a> Edits<'a> {
             let names = first_few(fields.keys().map(|name| name.in_words(names_container)));
             let managers = first_few(BTreeSet::from_iter(fields.values().flatten()));
             let by = if managers.is_empty() { managers } else { format!(" by {managers}") };
-            let message = format!("{names} edited{by}, and the version is still called {}", own.label);
+            let is_renamed = own.spec.change.as_ref().is_some_and(|change| change.from != *own.label);
+            let message = match is_renamed {
+                true => format!("{names} edited{by}"),
+                false => format!("{names} edited{by}, and the version is still called {}", own.label),
+            };
             by_message.entry(message).or_default().push(location.clone());
         }
         by_message

@@ -70,7 +70,9 @@ fn revisions<'a>(ctx: &WorkloadContext<'a>) -> impl Iterator<Item = (&'a ObjectM
 /// A controller takes up the old revision again, so that is older than the one that it replaces.
 fn is_rollback(ctx: &WorkloadContext<'_>, wanted: &Version) -> bool {
     let own = revisions(ctx).find(|(meta, _)| meta.name == wanted.name);
-    own.is_some_and(|(own, _)| revisions(ctx).any(|(other, _)| other.created > own.created))
+    let others = revisions(ctx).filter(|(meta, _)| meta.name != wanted.name);
+    let replaced = others.max_by_key(|(_, revision)| revision.number);
+    own.zip(replaced).is_some_and(|((own, _), (replaced, _))| own.created < replaced.created)
 }
 
 /// A copy may have defaults that the workload's own template lacks, so it is compared with a copy where there is one.

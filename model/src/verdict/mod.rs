@@ -57,6 +57,9 @@ pub struct Memo {
     /// The Gateway of its route is in the cluster, or was.
     #[serde(default, skip_serializing_if = "is_default")]
     had_gateway: bool,
+    /// A Service has led to the wanted version.
+    #[serde(default, skip_serializing_if = "is_default")]
+    had_service: bool,
     /// What the checks of its hosts last found.
     checks: Option<Box<ChecksMemo>>,
     /// Its runs, which may outlive their Jobs.
@@ -170,6 +173,8 @@ pub fn judge(observation: &Observation, memo: Option<&Memo>, now: Timestamp) -> 
         unreached: false,
         lookup,
         had_gateway: exposure.is_some_and(|exposure| exposure::had_gateway(exposure, same_workload)),
+        had_service: exposure.is_some_and(|it| it.routed == Some(true))
+            || same_version.is_some_and(|it| it.had_service),
         checks: checks.map(Box::new),
         history,
         start_failed: failed_start.is_some(),

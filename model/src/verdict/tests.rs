@@ -203,3 +203,10 @@ fn a_condition_keeps_its_time_until_it_changes() {
         second.conditions(&up()).into_iter().map(|it| (it.subject, it.last_transition_time.millis())).collect();
     assert_eq!(times[1..4], [("Observed".into(), 1), ("Created".into(), 1), ("ReplicasReady".into(), 2)]);
 }
+
+#[test]
+fn a_version_that_has_lost_its_service_says_so() {
+    let routed = with(up(), |it| it.exposure = Some(Exposure { routed: Some(true), ..Exposure::default() }.into()));
+    check(&[up(), up()], "ready T/F Ready: ");
+    check(&[routed, up(), up()], "ready T/F Ready: no Service leads to it any more");
+}

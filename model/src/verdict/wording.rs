@@ -20,7 +20,11 @@ pub(super) fn message(
         State::Suspended => return Text::default(),
         State::Unknown => [cause, None, None],
         State::Idle => [Some(why_idle(reason).to_owned()), terminating(observation), None],
-        State::Ready => [shortfall(observation), cause, observation.paused.then(|| "rollouts are paused".to_owned())],
+        State::Ready => [
+            shortfall(observation),
+            cause.or_else(|| lost_service(observation, memo)),
+            observation.paused.then(|| "rollouts are paused".to_owned()),
+        ],
         State::Degraded => [cause, shortfall(observation), None],
         State::Down => {
             let looping = observation.wanted.looping > 0;
@@ -75,6 +79,11 @@ pub(super) fn sentence(observation: &Observation, clauses: impl IntoIterator<Ite
 /// A rollout that is held leaves an old version in charge, so its trouble is the workload's.
 fn previous_problem(observation: &Observation) -> Option<String> {
     super::fault_of_previous(observation).map(|problem| format!("previous version: {}", problem.message))
+}
+
+/// This is no fault, since a blue-green switch moves a Service on purpose.
+fn lost_service(observation: &Observation, memo: &Memo) -> Option<String> {
+    (memo.had_service && observation.exposure.is_none()).then(|| "no Service leads to it any more".to_owned())
 }
 
 fn why_idle(reason: &Reason) -> &'static str {

@@ -113,6 +113,10 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
     let during = run(&fleet, &format!("history shop/web --from {broken} --to {broken} -o markdown"));
     assert_mentions(&during, &["| not over by the end | east | shop/web | failed |", "Nothing changed in this period"]);
     assert_mentions(&run(&fleet, "diff shop/web --location east"), &["rolled back to 1.1.0"]);
+    // Kubernetes takes up the broken revision again, but that is no rollback.
+    fleet.east.kubectl("rollout undo deployment/web");
+    let again = eventually(|| run(&fleet, "diff shop/web --location east"), |it| it.contains("256Mi → 64Mi"));
+    assert!(!again.contains("rolled back"), "{again}");
     run(&fleet, "location retire east");
     assert_mentions(&run(&fleet, &format!("status --at {broken}")), &["As adsum knew it at", "failed in east"]);
     assert_eq!(run(&fleet, &format!("matrix --at {well}")).matches("1.1.0 ready").count(), 2);
