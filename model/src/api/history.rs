@@ -39,6 +39,8 @@ pub enum TransitionEvent {
     Down,
     /// Its trouble goes on, and has a reason that was not known before.
     Cause,
+    /// An outage has ended, while the rollout that mends it goes on.
+    Serving,
     /// It is ready again.
     Recovered,
     /// The wanted count changed.

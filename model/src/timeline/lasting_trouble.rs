@@ -11,7 +11,18 @@ use crate::verdict::State;
 const MAX_LOGGED_REASONS: usize = 4;
 
 impl RolloutTimeline {
-    pub(super) fn follow_outage(&mut self, before: Option<&Judgement>, after: &Judgement, now: Timestamp) {
+    /// The end of an outage is told here if no change of state tells of it.
+    pub(super) fn follow_outage(
+        &mut self,
+        before: Option<&Judgement>,
+        after: &Judgement,
+        now: Timestamp,
+        transitions: &mut Vec<TransitionDetail>,
+    ) {
+        let serves_again = transitions.is_empty() && after.verdict.state == State::Deploying && !after.serves_nothing;
+        if let Some(since) = self.outage_since.filter(|_| serves_again) {
+            transitions.push(after.transition(TransitionEvent::Serving, Some(now.since(since))));
+        }
         let is_out = |it: &Judgement| it.serves_nothing && it.verdict.state.is_trouble();
         // The first release did not store when an outage began.
         let began = if before.is_some_and(is_out) { self.trouble_since } else { now };

@@ -171,7 +171,7 @@ impl RolloutTimeline {
             timeline.provenance = known.update(was, is, returned).map(Box::new);
             timeline.changes = earlier.changes_after(before, after);
         }
-        timeline.follow_outage(before.map(|(_, before)| before), after, now);
+        timeline.follow_outage(before.map(|(_, before)| before), after, now, &mut transitions);
         timeline.log_new_reason(after, &mut transitions);
         timeline.log_outage(before.map(|(_, before)| before), after, &mut transitions);
         if let Some((_, before)) = before.filter(|(_, before)| before.observation.uid == after.observation.uid) {

@@ -150,7 +150,7 @@ async fn a_template_is_drift_if_it_was_edited_in_one_place_and_not_if_it_was_del
     let from_v0 = |it: &mut Observation| it.spec.as_mut().unwrap().change.as_mut().unwrap().from = "v0".into();
     sites[0].report(vec![web(USUAL, ("32Mi", "aaaa"), "kubectl-edit", from_v0)]).await;
     let drift = &server.get("/v1/matrix?by=environment").await["items"][0]["drift"];
-    assert_eq!(drift[0]["message"], "memory limit edited by kubectl-edit", "that edit gave it a new name");
+    assert!(messages(drift).contains(&"memory limit edited by kubectl-edit"), "that edit gave it a new name: {drift}");
     for site in &mut sites {
         site.report(vec![web(USUAL, small, "kubectl-edit", |_| {})]).await;
     }

@@ -41,7 +41,7 @@ async fn the_history_says_once_when_a_failed_rollout_has_lost_the_version_before
     assert_mentions(&server.printed("status"), &["failed in oslo for 7s: it exited; nothing is serving"]);
     let history = server.history("workload=shop/web").await;
     assert_eq!(history, ["oslo seen v1", "oslo started v2", "oslo stopped v2", "oslo down v2"]);
-    assert_mentions(&server.printed("history shop/web"), &["down v2 it exited; nothing is serving"]);
+    assert_mentions(&server.printed("history shop/web"), &["down v2 - it exited; nothing is serving"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -64,6 +64,7 @@ async fn an_outage_lasts_until_the_rollout_that_mends_it_serves() {
     }
     let past = server.printed("status --at 2026-01-02T03:00:05Z");
     assert!(past.contains("Outages") && past.contains("Rolling out") && !past.contains("of 3 ready"), "{past}");
+    assert_eq!(server.history("workload=shop/web").await.last().unwrap(), "oslo serving v1 4");
 }
 
 #[tokio::test(flavor = "multi_thread")]

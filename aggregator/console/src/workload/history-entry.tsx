@@ -14,6 +14,7 @@ const EVENTS: Partial<Record<Api["TransitionEvent"], string>> = {
   rolledBack: "rolled back to",
   stopped: "failed",
   cause: "new cause",
+  serving: "serving again",
   wentSilent: "location went silent",
   cameBack: "location came back",
   expired: "records expired",

@@ -82,6 +82,7 @@ async fn an_alert_does_not_return_to_an_old_cause_when_its_recovery_goes_out_of_
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(3), [&mut oslo]).await;
+    server.expect_one("firing failed oslo").await;
     oslo.report(vec![report("shop/web", "v3", 3)]).await;
     server.judged().await;
     server.pass(minutes(2));
