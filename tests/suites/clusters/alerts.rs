@@ -10,7 +10,9 @@ use crate::{assert_mentions, fetch, sample};
 #[test]
 fn a_bad_rollout_and_a_frozen_api_server_each_fire_once_and_resolve_once_across_a_crash() {
     let receiver = Receiver::start();
-    let alerts = format!("--alert-on failed,down --alert-delay 5s --alert-webhook {}", receiver.url);
+    // The collector must have given up on its request before the alert can name the cause.
+    let delays = "--alert-delay 5s --alert-delay blind=15s";
+    let alerts = format!("--alert-on failed,down {delays} --alert-webhook {}", receiver.url);
     let mut lab = SingleCluster::start(&format!("--silent-after 12s {alerts}"), "--metrics-listen 127.0.0.1:0");
     let mut expected = Vec::new();
     let mut await_next = |gist: &'static str| {
