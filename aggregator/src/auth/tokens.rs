@@ -35,7 +35,7 @@ pub(crate) fn mint(grant: Grant, name: &str, now: Timestamp) -> (StoredToken, Is
 
 impl Auth {
     pub(crate) async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
-        let (stored, issued) = mint(Grant::unlimited(Role::Admin), "made at start", self.shared.now());
+        let (stored, issued) = mint(Grant::unlimited(Role::Admin), "first-admin", self.shared.now());
         self.writer.commit(Isolation::Exclusive, |_, _| vec![Change::Token(stored.into())]).await?;
         Ok(issued.secret.into())
     }
