@@ -15,6 +15,7 @@ mod grouping;
 mod http_client;
 mod limits;
 mod link;
+mod mcp;
 mod metrics;
 mod peers;
 mod query;
@@ -54,6 +55,7 @@ pub use self::fleet::{FleetFile, FleetFileError};
 use self::fleet::{FleetFileFollower, FleetFileStatus};
 pub use self::limits::Limits;
 use self::link::Links;
+pub use self::mcp::{McpServer, ToolAnswer};
 use self::metrics::Metrics;
 use self::peers::{LocalPeer, PeerHeartbeat};
 use self::query::Sources;
@@ -61,14 +63,17 @@ pub use self::sessions::SessionLimits;
 use self::sessions::{SessionSlots, Sessions, Tickets};
 use self::state::{FreshnessPolicy, PeerAddress, SharedView};
 use self::store::Store;
-pub use self::store::{Backup, Database, InvalidDatabase, Retention, Storage, StoreError, back_up};
+pub use self::store::{
+    Backup, Database, InvalidDatabase, KEY_FILE, Restored, Retention, Storage, StoreError, check_backup, copy_store,
+    has_store, restore,
+};
 use self::tasks::Tasks;
 pub use self::tls::{Tls, TlsError};
 pub use self::writer::Unavailable;
 use self::writer::Writer;
 pub use self::yaml::bytes as read_yaml_file;
 
-/// How long a stop waits for sessions to end, and again for the other aggregators to be told.
+/// How long a stop waits for sessions to end, and again for each of its last writes.
 const STOP_DEADLINE: Duration = Duration::from_secs(2);
 
 /// What an aggregator is told.
@@ -157,7 +162,9 @@ impl Aggregator {
             true => tasks.spawn(heartbeat.clone().run()),
             false => tasks.spawn(writer::retry_failed_store(writer.clone())),
         };
-        tasks.spawn(auth.clone().expire_sign_ins());
+        tasks.spawn(auth.clone().expire_credentials());
+        let open_sockets = sockets.clone();
+        tasks.spawn(auth.clone().keep_storing_uses(move || open_sockets.tokens_in_use()));
         let alert_tasks =
             AlertTasks { alerting: alerting.clone(), shared: shared.clone(), writer: writer.clone(), own: own.clone() };
         tasks.spawn(alert_tasks.clone().keep_evaluating());
@@ -193,6 +200,7 @@ impl Aggregator {
             metrics,
             sources: sources.into(),
             scans: Arc::default(),
+            backups: Arc::default(),
             process: process.into(),
         };
         Ok(Self { parts, heartbeat, alert_tasks, limits, public_address: settings.public_address.into(), advertise })
@@ -251,7 +259,10 @@ impl Aggregator {
 
     /// Whether this secret can manage all tokens.
     pub fn is_admin_token(&self, secret: &SecretString) -> bool {
-        self.parts.auth.stored_token(secret.expose_secret()).is_some_and(|token| token.is_full_admin())
+        self.parts
+            .auth
+            .stored_token(secret.expose_secret())
+            .is_some_and(|token| token.is_full_admin(self.parts.shared.now()))
     }
 
     /// A link that signs a browser in as a token, once; nothing if the token cannot read.
@@ -301,9 +312,11 @@ impl Aggregator {
 
     /// Ends every connection, and closes the store.
     pub async fn stop(&self) {
-        let ApiParts { sessions, tasks, own, writer, .. } = &self.parts;
+        let ApiParts { sessions, tasks, own, writer, auth, sockets, .. } = &self.parts;
+        auth.note_open(sockets.tokens_in_use());
         let _ = timeout(STOP_DEADLINE, sessions.drain()).await;
         tasks.stop().await;
+        let _ = timeout(STOP_DEADLINE, auth.store_uses(Duration::ZERO)).await;
         if own.is_shared {
             let _ = timeout(STOP_DEADLINE, self.heartbeat.leave()).await;
         }

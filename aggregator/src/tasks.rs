@@ -31,3 +31,8 @@ impl Tasks {
         self.tracker.wait().await;
     }
 }
+
+/// For work that may visit every record.
+pub(crate) async fn off_the_async_threads<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

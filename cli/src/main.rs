@@ -54,7 +54,7 @@ enum Command {
     /// Show the alerts that fire or are about to, or try their receivers
     #[command(alias = "alert")]
     Alerts(client::alerts::Arguments),
-    /// Keep alerts from firing for some locations, for a while
+    /// Keep alerts from firing for some locations or one workload, for a while
     Silence(client::silence::Arguments),
     /// Wait until a workload or a whole release is up in every selected location, and fail early if it will not be
     Wait(Box<client::wait::Arguments>),
@@ -81,6 +81,9 @@ enum Command {
     PortForward(client::session::forward::Arguments),
     /// Show who tried to reach into which replica, and what came of it
     Audit(client::audit::Arguments),
+    /// Answer an assistant's questions, over MCP on standard input and output
+    #[command(after_help = "Examples:\n  adsum mcp\n  adsum mcp --profile prod")]
+    Mcp(connection::Connection),
     /// Judge the output of `kubectl get -o json` or `-o yaml`, with no cluster and no aggregator
     Inspect(inspect::Arguments),
     /// Show each location: its link, the age of its data, and its workloads
@@ -95,7 +98,7 @@ enum Command {
     /// Make a fleet file, or check one
     #[command(subcommand)]
     Fleet(client::fleet::Action),
-    /// Save an aggregator and a token as a profile, and use it
+    /// Sign in to an aggregator, and save that as the profile in use
     Login(client::login::Login),
     /// Forget a profile
     Logout(client::login::Logout),
@@ -114,8 +117,10 @@ enum Command {
   adsum aggregator --listen 0.0.0.0:7410 --tls-cert tls.crt --tls-key tls.key
   adsum aggregator --database-url postgres://adsum@db.example.com/adsum")]
     Aggregator(servers::aggregator::Arguments),
-    /// Copy an aggregator's embedded store while it runs
+    /// Copy an aggregator's store while it runs
     Backup(backup::Arguments),
+    /// Put a backup into a data folder or a database
+    Restore(backup::restore::Arguments),
     /// Report one cluster to an aggregator
     #[command(after_help = "Examples:
   adsum collector --location eu-1 --endpoint https://adsum.example.com --token-file eu-1.token
@@ -137,6 +142,7 @@ impl Command {
             Self::Connect(arguments) => Ok(client::session::exec::connect(arguments).await?),
             Self::PortForward(arguments) => client::session::forward::run(arguments).await,
             Self::Audit(arguments) => client::audit::run(arguments).await,
+            Self::Mcp(connection) => client::mcp::run(connection).await,
             Self::Inspect(arguments) => inspect::run(arguments),
             Self::Locations(arguments) => client::locations::run(arguments).await,
             Self::Matrix(arguments) => client::matrix::run(arguments).await,
@@ -161,7 +167,8 @@ impl Command {
             Self::Completion(arguments) => completion::run(arguments, Self::command()).await,
             Self::Token(arguments) => client::tokens::run(arguments).await,
             Self::Aggregator(arguments) => servers::aggregator::run(arguments).await,
-            Self::Backup(arguments) => backup::run(arguments),
+            Self::Backup(arguments) => backup::run(arguments).await,
+            Self::Restore(arguments) => backup::restore::run(arguments).await,
             Self::Collector(arguments) => servers::collector::run(arguments).await,
         }
     }

@@ -40,7 +40,7 @@ pub mod version_names;
 pub mod yaml;
 
 // The names that most other code needs.
-pub use self::access::{Grant, Role};
+pub use self::access::{Access, Grant, Role};
 pub use self::digest::Digest;
 pub use self::freshness::{Freshness, FreshnessProof, Thresholds};
 pub use self::image::{ImageId, ImagePattern, ImageReference};

@@ -175,6 +175,7 @@ impl WorkloadKey {
     /// The shortest name that can mean no other workload of the namespace.
     pub fn unambiguous_name(&self) -> String {
         match self.kind.rank() {
+            _ if self.kind.0.is_empty() => self.name.to_string(),
             0 => self.name.to_string(),
             _ => format!("{}:{}", self.kind.0.to_ascii_lowercase(), self.name),
         }

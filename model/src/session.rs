@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
+use crate::access::Role;
 use crate::message::{Refusal, messages};
 use crate::names::{WorkloadKey, WorkloadRef};
 use crate::serde_support::is_default;
@@ -50,7 +51,7 @@ pub mod code {
     pub const TOKEN_REVOKED: &str = "token_revoked";
     /// The browser was signed out, or its sign-in has expired.
     pub const SIGNED_OUT: &str = "signed_out";
-    /// An issuer's token has expired, or no longer gives the same.
+    /// The token has expired, or is an issuer's and no longer gives the same.
     pub const TOKEN_EXPIRED: &str = "token_expired";
     /// The workload has no record in the location.
     pub const NOT_FOUND: &str = "not_found";
@@ -286,6 +287,11 @@ impl Action {
             Self::PortForward { .. } | Self::Connection { .. } => "port-forward",
             Self::Other => "other",
         }
+    }
+
+    /// The lowest role that may ask for it.
+    pub fn role(&self) -> Role {
+        if matches!(self, Self::Logs(_)) { Role::Logs } else { Role::Operator }
     }
 }
 

@@ -58,7 +58,7 @@ impl Endpoint {
         let url = parse_url(&url).ok_or_else(|| {
             EndpointError::Setting(format!("{:?} is not an endpoint: write it as https://HOST[:PORT]", scrub(&url)))
         })?;
-        if !matches!(token, TokenSource::Command(_)) {
+        if matches!(token, TokenSource::Value(_) | TokenSource::File(_)) {
             token.read()?;
         }
         let connection_path = ConnectionPath::to(&url);
@@ -132,6 +132,19 @@ impl Endpoint {
         self.json(self.request(Method::DELETE, path)).await
     }
 
+    /// Hands over an answer of any length as it arrives.
+    pub async fn download<E: From<EndpointError>>(
+        &self,
+        path: &str,
+        mut take: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut response = self.send(self.request(Method::GET, path), StatusCode::is_success).await?;
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
+            take(&chunk)?;
+        }
+        Ok(())
+    }
+
     /// Opens a websocket, and returns its bare connection.
     pub async fn upgrade(&self, path: &str, query: &impl Serialize) -> Result<Upgraded, EndpointError> {
         let request = self.request(Method::GET, path).query(query).headers(upgrade_headers());
@@ -165,6 +178,9 @@ impl Endpoint {
         let send = async |request: RequestBuilder, token: &SecretString| {
             request.bearer_auth(token.expose_secret()).send().await.map_err(|error| self.unreachable(&error))
         };
+        if matches!(self.token, TokenSource::Anonymous) {
+            return request.send().await.map_err(|error| self.unreachable(&error));
+        }
         let token = self.token.current().await?;
         let again = request.try_clone();
         let response = send(request, &token).await?;

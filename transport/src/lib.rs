@@ -19,5 +19,5 @@ pub use self::endpoint::{Endpoint, EndpointSettings};
 pub use self::error::EndpointError;
 pub use self::http::{OPEN_METRICS, body_within, read_roots, upgrade_headers};
 pub use self::reloading::{FileDigests, Reloading};
-pub use self::token::{TokenCommand, TokenSource};
+pub use self::token::{TokenCommand, TokenRenewer, TokenSource};
 pub use self::tunnel::{CHUNK_BYTES, Packet, Side, Tunnel, TunnelReceiver, TunnelSender, splice};

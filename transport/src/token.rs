@@ -1,11 +1,13 @@
 //! Where a token comes from.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::encoding;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -23,6 +25,16 @@ pub enum TokenSource {
     File(PathBuf),
     /// A shell command, run again when its token is refused.
     Command(Arc<TokenCommand>),
+    /// Something that gets the next one by itself.
+    Renewed(Arc<dyn TokenRenewer>),
+    /// There is none, as while signing in.
+    Anonymous,
+}
+
+/// Holds a token that expires.
+pub trait TokenRenewer: Debug + Send + Sync {
+    /// The token to use, which is renewed first if it is due or is the `refused` one.
+    fn token<'a>(&'a self, refused: Option<&'a SecretString>) -> BoxFuture<'a, Result<SecretString, EndpointError>>;
 }
 
 /// A shell command that prints a token.
@@ -80,6 +92,7 @@ impl TokenSource {
             Self::Command(command) => {
                 command.last.lock().clone().ok_or_else(|| EndpointError::Setting("--token-command has not run".into()))
             }
+            Self::Renewed(_) | Self::Anonymous => Err(EndpointError::Setting("there is no fixed token".into())),
         }
     }
 
@@ -87,13 +100,18 @@ impl TokenSource {
     pub(crate) async fn current(&self) -> Result<SecretString, EndpointError> {
         match (self, self.read()) {
             (Self::Command(command), Err(_)) => command.run().await,
+            (Self::Renewed(renewer), _) => renewer.token(None).await,
             (_, known) => known,
         }
     }
 
     /// A token other than the refused one, if there is one.
     pub(crate) async fn after(&self, refused: &SecretString) -> Result<Option<SecretString>, EndpointError> {
-        let next = if let Self::Command(command) = self { command.run().await } else { self.read() }?;
+        let next = match self {
+            Self::Command(command) => command.run().await?,
+            Self::Renewed(renewer) => renewer.token(Some(refused)).await?,
+            _ => self.read()?,
+        };
         Ok(Some(next).filter(|next| next.expose_secret() != refused.expose_secret()))
     }
 }

@@ -117,6 +117,12 @@ impl Tunnel {
         (Self::over(near, Side::Client).await, Self::over(far, Side::Server).await)
     }
 
+    /// The same, for an end that must be able to tell when the other has been silent.
+    pub async fn pair_without_pings() -> (Self, Self) {
+        let (near, far) = tokio::io::duplex(4 * CHUNK_BYTES);
+        (Self::without_pings(near).await, Self::new(far, Side::Server, Duration::MAX).await)
+    }
+
     /// Sends what is queued and these last messages, and reads on until the peer hangs up. Closing a socket that has
     /// unread input resets it, and a slow reader would then lose the end of its output.
     pub async fn close_with(self, last: Vec<Packet>) {

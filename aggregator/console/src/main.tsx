@@ -4,11 +4,13 @@ import { App } from "./shell/app";
 import { applyTheme } from "./shell/theme";
 import { returnToWantedView } from "./shell/wanted-view";
 import { Connection } from "./stream/connection";
+import { comeBack } from "./stream/sso";
 import "./styles/index.css";
 
 applyTheme();
 returnToWantedView();
-render(<App connection={new Connection()} />, document.body);
+const ssoOutcome = comeBack();
+render(<App connection={new Connection()} ssoOutcome={ssoOutcome} />, document.body);
 
 // A browser keeps a page that was left, to show it again at Back. By then its reader may have signed out.
 addEventListener("pagehide", ({ persisted }) => {

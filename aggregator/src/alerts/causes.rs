@@ -30,8 +30,10 @@ const SHOWN_AT_ONCE: [Reason; 4] =
 /// The verdict's message, and the last change of the template if that may be to blame.
 pub(super) fn of_workload(entry: &RecordEntry, judged: &Judgement, kind: AlertKind) -> Text {
     let verdict = &judged.verdict;
-    // Whoever is paged would otherwise look for it among those that are `down`.
-    let state = (kind == AlertKind::Down && verdict.state == State::Failed).then(|| "its state is failed".to_owned());
+    // Whoever is paged would otherwise look for it in the state that the alert is named for.
+    let is_other_state =
+        matches!((kind, verdict.state), (AlertKind::Down, State::Failed) | (AlertKind::Degraded, State::Down));
+    let state = is_other_state.then(|| format!("its state is {}", verdict.state.as_str()));
     let clauses = [Some(verdict.message.to_string()), state, suspect_change(entry, judged)];
     Vec::from_iter(clauses.into_iter().flatten().filter(|it| !it.is_empty())).join("; ").into()
 }

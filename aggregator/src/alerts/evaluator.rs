@@ -3,7 +3,7 @@
 //! It reads the view and the clock, and not the feed of changes, so a result that could not be committed is simply
 //! worked out again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use adsum_model::Timestamp;
@@ -12,6 +12,7 @@ use super::certificates::CertificateProblems;
 use super::context::{EvaluationContext, ViewAt};
 use super::environments::Environments;
 use super::firing::Firing;
+use super::missing::MissingWorkloads;
 use super::notifier::Notifier;
 use super::problems::{DetectedProblem, Detector};
 use super::recovery::Recoveries;
@@ -30,6 +31,7 @@ pub(super) struct Evaluator {
     last_evaluated: Timestamp,
     detector: Detector,
     certificates: CertificateProblems,
+    missing: MissingWorkloads,
     recoveries: Recoveries,
     notifier: Notifier,
 }
@@ -43,6 +45,7 @@ impl Evaluator {
             policy,
             detector: Detector::default(),
             certificates: CertificateProblems::default(),
+            missing: MissingWorkloads::default(),
             recoveries: Recoveries::default(),
             notifier: Notifier { receivers, last_number: 0 },
         }
@@ -71,6 +74,7 @@ impl Evaluator {
 
         let mut problems = self.detector.detect(context);
         problems.extend(self.certificates.detect(context, &problems));
+        problems.extend(self.missing.detect(context));
         let (known, mut new): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| fired.contains(&it.key()));
         let known = known.iter().map(|it| (it.key(), it)).collect();
         let mut updated = self.recoveries.update(context, &known);
@@ -85,7 +89,7 @@ impl Evaluator {
                 ..it.clone()
             }));
         }
-        let pending = Firing { context, environments, updated: &mut updated, silenced: HashMap::new() }.fire_due(new);
+        let pending = Firing { context, environments, updated: &mut updated }.fire_due(new);
 
         let mut changes = self.notifier.changes(at, updated);
         changes.extend(delete_old(&view.alerts, now).chain(silences::delete_ended(&view.alerts, now)));

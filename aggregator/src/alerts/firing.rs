@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use adsum_model::Labels;
 use adsum_model::api::AlertKind;
-use adsum_model::{Labels, LocationName, Timestamp};
 
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::environments::Environments;
@@ -30,8 +30,6 @@ pub(super) struct Firing<'a> {
     pub(super) context: EvaluationContext<'a>,
     pub(super) environments: &'a Environments<'a>,
     pub(super) updated: &'a mut UpdatedAlerts,
-    /// When the silence of each location with a problem ends, if it has one.
-    pub(super) silenced: HashMap<LocationName, Option<Timestamp>>,
 }
 
 impl<'a> Firing<'a> {
@@ -39,10 +37,15 @@ impl<'a> Firing<'a> {
     pub(super) fn fire_due(mut self, problems: Vec<DetectedProblem>) -> Vec<DetectedProblem> {
         let ViewAt { view, now, .. } = self.context.at;
         let mut by_condition = BTreeMap::<_, Vec<_>>::new();
+        let mut silenced_locations = HashMap::new();
         for mut problem in problems.into_iter().filter(|it| it.due.is_some()) {
             let location = &problem.location;
             let look_up = || silences::until(view, location, now);
-            let until = *self.silenced.entry(location.name.clone()).or_insert_with(look_up);
+            let of_workload =
+                problem.condition.workload().and_then(|key| silences::of_workload(view, location, key, now));
+            let of_location = *silenced_locations.entry(location.name.clone()).or_insert_with(look_up);
+            let until = of_location.max(of_workload.map(|it| it.until));
+            problem.is_silenced = until.is_some();
             problem.due = problem.due.max(until).max(Some(self.context.grace_until));
             by_condition.entry((problem.condition.priority(), problem.condition.clone())).or_default().push(problem);
         }
@@ -76,10 +79,6 @@ impl<'a> Firing<'a> {
         pending
     }
 
-    fn is_silenced(&self, problem: &DetectedProblem) -> bool {
-        self.silenced.get(&problem.location.name).is_some_and(Option::is_some)
-    }
-
     /// No group is empty.
     fn by_environment(&self, problems: Vec<DetectedProblem>) -> Vec<Vec<DetectedProblem>> {
         let groups = grouped(problems.into_iter().map(|it| (self.environments.of(&it.location.name), it)));
@@ -108,7 +107,7 @@ impl<'a> Firing<'a> {
         let at = self.context.at;
         let latest = group.iter().filter_map(|it| it.due).min().map(|first| first + at.silent_after());
         let labels = common_labels(group.iter().map(|it| &it.location.labels));
-        let soon = waiting.iter().filter(|it| Some(at.now) < it.due && it.due <= latest && !self.is_silenced(it));
+        let soon = waiting.iter().filter(|it| Some(at.now) < it.due && it.due <= latest && !it.is_silenced);
         let mut alike = soon.filter(|it| self.environments.are_same(&it.location, &group[0].location));
         alike.any(|it| common_labels([&labels, &it.location.labels].into_iter()) != labels)
     }
@@ -131,7 +130,7 @@ impl<'a> Firing<'a> {
         if due.is_empty() {
             return;
         }
-        let is_due_soon = |it: &DetectedProblem| it.due <= Some(now + window) && !self.is_silenced(it);
+        let is_due_soon = |it: &DetectedProblem| it.due <= Some(now + window) && !it.is_silenced;
         let (still_live, silent): (Vec<_>, Vec<_>) =
             waiting.iter().filter(|it| is_due_soon(it)).partition(|it| it.still_live);
         let threshold = self.context.fleet_threshold();

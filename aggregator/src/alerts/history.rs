@@ -54,7 +54,25 @@ fn entries<'a>(
 
 fn of_silence(view: &View, silence: &StoredSilence, detail: &TransitionDetail, now: Timestamp) -> Vec<Change> {
     let covered = view.locations().filter(|location| silence.covers(view.fleet_config(), location));
-    covered.map(|location| Change::transition(&location.name, None, now, detail.clone())).collect()
+    let in_location = |name: &LocationName| match &silence.workload {
+        None => Some(Change::transition(name, None, now, detail.clone())),
+        Some(workload) => Some(of_record(view, name, Some(&view.resolve(name, workload)?.key), detail.clone(), now)),
+    };
+    covered.filter_map(|location| in_location(&location.name)).collect()
+}
+
+/// The entry has its workload's system and release, so that a history that is filtered by those finds it.
+fn of_record(
+    view: &View,
+    location: &LocationName,
+    key: Option<&WorkloadKey>,
+    detail: TransitionDetail,
+    now: Timestamp,
+) -> Change {
+    let record = key.and_then(|key| view.entry(location, key));
+    let system = record.and_then(|it| it.system()).map(ToString::to_string);
+    let member_of = record.and_then(|it| it.release()).cloned();
+    Change::transition(location, key, now, TransitionDetail { system, member_of, ..detail })
 }
 
 /// An entry for each location that has joined or left an alert since it was stored.
@@ -87,13 +105,7 @@ fn of_alert<'a>(
         if is_the_end && key.is_some_and(|key| !not_to_resolve.insert((key, alert.kind, location))) {
             return None;
         }
-        let record = key.and_then(|key| view.entry(location, key));
-        let detail = TransitionDetail {
-            system: record.and_then(|it| it.system()).map(ToString::to_string),
-            member_of: record.and_then(|it| it.release()).cloned(),
-            ..TransitionDetail::of_location(event, &message)
-        };
-        Some(Change::transition(location, key, now, detail))
+        Some(of_record(view, location, key, TransitionDetail::of_location(event, &message), now))
     };
     alert.members.iter().filter_map(entry).collect()
 }

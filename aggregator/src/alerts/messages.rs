@@ -21,6 +21,8 @@ fn workload_name(condition: &AlertCondition) -> Option<String> {
 pub(super) fn problem(condition: &AlertCondition, kind: AlertKind, locations: &str, cause: &str) -> String {
     let head = match (workload_name(condition), kind) {
         (Some(workload), AlertKind::Down) => format!("{workload} is down in {locations}"),
+        (Some(workload), AlertKind::Missing) => format!("{workload} is missing from {locations}"),
+        (Some(workload), AlertKind::Degraded) => format!("{workload} is degraded in {locations}"),
         (Some(workload), AlertKind::Certificate) => format!("{workload} needs a certificate in {locations}"),
         (Some(workload), _) => format!("{workload} has failed in {locations}"),
         (None, AlertKind::Conflict) => format!("two collectors claim {locations}"),
@@ -88,7 +90,11 @@ pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAler
             }
             // Its rollout may still be failed, with only the version before it back.
             (LeaveReason::Recovered, Some(workload)) => {
-                let verb = if stored.kind == AlertKind::Down { "is no longer down" } else { "has recovered" };
+                let verb = match stored.kind {
+                    AlertKind::Down => "is no longer down",
+                    AlertKind::Missing => "is back",
+                    _ => "has recovered",
+                };
                 ways_out(&workload, &alike, |locations| format!("{workload} {verb} in {locations}")) + &after
             }
             (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),

@@ -13,6 +13,7 @@ mod evaluator;
 mod firing;
 mod history;
 mod messages;
+mod missing;
 mod notifier;
 mod ownership;
 mod past_outages;

@@ -35,6 +35,7 @@ pub(super) struct DetectedProblem {
     pub(super) first_namespaces: Vec<Text>,
     /// The open alert in which the location no longer belongs, and which it leaves when this fires.
     pub(super) moves_from: Option<Text>,
+    pub(super) is_silenced: bool,
 }
 
 pub(super) type ProblemsByKey<'a> = HashMap<ProblemKey<'a>, &'a DetectedProblem>;
@@ -48,7 +49,17 @@ impl DetectedProblem {
     ) -> Self {
         let location = location.clone();
         let first_namespaces = Vec::new();
-        Self { condition, location, detail, since, due: None, still_live: false, first_namespaces, moves_from: None }
+        Self {
+            condition,
+            location,
+            detail,
+            since,
+            due: None,
+            still_live: false,
+            first_namespaces,
+            moves_from: None,
+            is_silenced: false,
+        }
     }
 
     pub(super) fn key(&self) -> ProblemKey<'_> {
@@ -150,12 +161,16 @@ impl Detector {
         let mut earlier = self.workload_starts.take().unwrap_or_default();
         let starts = self.workload_starts.insert(HashMap::new());
         let mut problems = Vec::new();
-        let states = [State::Failed, State::Down].into_iter().filter(|_| rules.on_failed || rules.on_down);
+        let states =
+            [State::Failed, State::Down].into_iter().filter(|_| rules.on_failed || rules.on_down || rules.on_degraded);
+        let states = states.chain(rules.on_degraded.then_some(State::Degraded));
         for (location, entry, judged) in states.flat_map(|state| records_in(view, state)) {
             let key = &entry.key;
             let reason = &judged.verdict.reason.0;
             let kinds = match judged.verdict.state {
-                State::Down => &[AlertKind::Down][..],
+                State::Degraded => &[AlertKind::Degraded][..],
+                // One that goes back and forth between the two has been at least degraded all along.
+                State::Down => &[AlertKind::Down, AlertKind::Degraded],
                 // A rollout that removed the old version before it failed has taken the workload down too.
                 _ if judged.serves_nothing && entry.timeline.last_working.is_some() => {
                     &[AlertKind::Down, AlertKind::Failed]
@@ -167,7 +182,9 @@ impl Detector {
 
             let has_fired = |kind| fired_kinds.contains(&(key, &location.name, kind));
             // If an alert has fired, the record's time may be that of the earlier reason or kind.
-            let began = match is_first_evaluation && !has_fired(AlertKind::Down) && !has_fired(AlertKind::Failed) {
+            let began = match is_first_evaluation
+                && ![AlertKind::Down, AlertKind::Failed, AlertKind::Degraded].into_iter().any(has_fired)
+            {
                 true => entry.timeline.trouble_since.min(now),
                 false => now,
             };

@@ -9,8 +9,8 @@ use adsum_model::{LocationName, State, Text, Timestamp};
 use super::causes;
 use super::context::{EvaluationContext, UpdatedAlerts, ViewAt};
 use super::problems::ProblemsByKey;
-use crate::state::RecordEntry;
 use crate::state::alerts::{AlertCondition, LeaveReason, ProblemDetail, StoredAlert};
+use crate::state::{RecordEntry, expected_key};
 
 /// Each relapse makes the time that a recovery must hold this many times longer.
 const DAMPING: u32 = 4;
@@ -120,7 +120,11 @@ fn other_trouble(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName
 
 /// What became of a workload that is out of trouble, if it is not that it works again.
 fn ended_by(at: ViewAt<'_>, alert: &StoredAlert, name: &LocationName) -> Option<&'static str> {
-    let Some(entry) = at.view.entry(name, alert.condition.workload()?) else { return Some("was deleted") };
+    let key = alert.condition.workload()?;
+    if alert.kind == AlertKind::Missing {
+        return at.view.resolve(name, &key.into()).is_none().then_some("is no longer expected");
+    }
+    let Some(entry) = at.view.entry(name, key) else { return Some("was deleted") };
     let judged = entry.judged.as_ref().filter(|_| alert.kind != AlertKind::Certificate)?;
     match judged.verdict.state {
         State::Suspended => Some("was suspended"),
@@ -140,6 +144,15 @@ fn member_status(at: ViewAt<'_>, condition: &AlertCondition, name: &LocationName
         AlertCondition::Unseen => live_proof(),
         AlertCondition::Conflict if location.is_contested() => None,
         AlertCondition::Conflict => location.is_held().then_some(at.now).or_else(live_proof),
+        AlertCondition::Workload { key, kind: AlertKind::Missing, .. } => {
+            return match at.view.resolve(name, &key.into()) {
+                Some(entry) => at
+                    .live_proof(location, entry)
+                    .map_or(MemberStatus::Unproven, |proven| MemberStatus::Recovered(LeaveReason::Recovered, proven)),
+                None if at.view.missing_in(name).iter().any(|it| expected_key(it) == *key) => MemberStatus::Affected,
+                None => MemberStatus::Recovered(LeaveReason::Recovered, at.now),
+            };
+        }
         AlertCondition::Workload { key, kind, .. } => {
             let (reason, proven) = match at.view.entry(name, key) {
                 Some(entry) if has_recovered(entry, *kind) => (LeaveReason::Recovered, at.live_proof(location, entry)),
@@ -159,6 +172,7 @@ fn has_recovered(entry: &RecordEntry, from: AlertKind) -> bool {
         (_, AlertKind::Certificate) => entry.troubled_certificate().is_none(),
         (State::Down, _) => false,
         (_, AlertKind::Down) => entry.judged.as_ref().is_some_and(|it| !it.serves_nothing),
+        (State::Degraded, AlertKind::Degraded) => false,
         (state, _) => !matches!(state, State::Failed | State::Deploying),
     }
 }

@@ -14,7 +14,6 @@ use crate::state::Location;
 use crate::state::alerts::{AlertChange, AlertCondition, StoredAlert, common_labels};
 
 pub(super) const MAX_DETAILS: usize = 50;
-const MAX_PENDING: usize = 1_000;
 
 /// An alert as receivers get it: with the kind and labels that it fired with, since they routed it by those. Its URL
 /// lacks the console's address.
@@ -44,7 +43,7 @@ impl<'a> AlertReader<'a> {
             labels: view.location(member.location).map(|it| it.labels.clone()).unwrap_or_default(),
             cause: member.cause.to_string(),
         };
-        let each_silence = locations().filter(|_| ended.is_none()).map(|it| self.silence(it));
+        let each_silence = locations().filter(|_| ended.is_none()).map(|it| self.silence(it, &stored.condition));
         let silence = each_silence.min_by_key(|it| it.as_ref().map(|it| it.until)).flatten();
         let fired_with = is_complete.then_some(&stored.labels);
         let is_about_one_location = kind != AlertKind::Fleet && stored.condition.workload().is_none();
@@ -71,8 +70,8 @@ impl<'a> AlertReader<'a> {
         })
     }
 
-    fn silence(&self, location: &Location) -> Option<SilenceSummary> {
-        silences::summary(self.at.view, location, self.selection.grant(), self.at.now)
+    fn silence(&self, location: &Location, condition: &AlertCondition) -> Option<SilenceSummary> {
+        silences::summary(self.at.view, location, condition.workload(), self.selection.access(), self.at.now)
     }
 
     /// The firing alerts, the most urgent first, and if asked the resolved ones after them.
@@ -115,9 +114,9 @@ impl<'a> AlertReader<'a> {
     }
 
     /// The alerts that have yet to fire. Those for locations come first.
-    pub(crate) fn pending(&self, evaluation: &'a LastEvaluation) -> Vec<HeldAlert> {
-        let pending = evaluation.pending.iter().filter_map(|it| {
-            let silence = self.silence(&it.location);
+    pub(crate) fn pending(&self, evaluation: &'a LastEvaluation) -> impl Iterator<Item = HeldAlert> {
+        evaluation.pending.iter().filter_map(|it| {
+            let silence = self.silence(&it.location, &it.condition);
             let silenced_until = silence.as_ref().map(|it| it.until);
             let (VisibleProblem { kind, cause, since }, due) = self.visible_pending(it, silenced_until)?;
             Some(HeldAlert {
@@ -130,8 +129,7 @@ impl<'a> AlertReader<'a> {
                 silenced_until,
                 silence,
             })
-        });
-        pending.take(MAX_PENDING).collect()
+        })
     }
 }
 

@@ -11,6 +11,8 @@ use crate::state::{Location, View};
 
 const UNSEEN_DELAY: Duration = Duration::from_mins(5);
 const WORKLOAD_DELAY: Duration = Duration::from_mins(2);
+/// Longer than a replica takes to come back from a crash or to move to another node.
+const DEGRADED_DELAY: Duration = Duration::from_mins(10);
 /// By default, most of the fleet makes a fleet alert, within these bounds.
 const MAX_FLEET_THRESHOLD: usize = 5;
 const MIN_FLEET_THRESHOLD: usize = 3;
@@ -29,6 +31,10 @@ impl AlertDelay {
     /// The kinds that it names.
     pub fn kinds(&self) -> &[AlertKind] {
         &self.kinds
+    }
+
+    fn names(&self, kind: AlertKind) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
     }
 }
 
@@ -71,6 +77,10 @@ pub struct AlertRules {
     pub on_down: bool,
     /// Raise `certificate`.
     pub on_certificate: bool,
+    /// Raise `missing`.
+    pub on_missing: bool,
+    /// Raise `degraded`.
+    pub on_degraded: bool,
     /// Of those that apply, one with a selector wins, then one that names kinds, then the last.
     pub delays: Vec<AlertDelay>,
     /// How many unseen locations make one fleet alert. By default five, or as few as three if that is most of them.
@@ -80,14 +90,15 @@ pub struct AlertRules {
 /// Aggregators compare this text across releases, so a setting that came later is in it only where it is used.
 impl fmt::Debug for AlertRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { on_failed, on_down, on_certificate, delays, together } = self;
+        let Self { on_failed, on_down, on_certificate, on_missing, on_degraded, delays, together } = self;
         let mut text = f.debug_struct("AlertRules");
         text.field("on_failed", on_failed)
             .field("on_down", on_down)
             .field("delays", delays)
             .field("together", together);
-        if *on_certificate {
-            text.field("on_certificate", on_certificate);
+        let later = [("on_certificate", on_certificate), ("on_missing", on_missing), ("on_degraded", on_degraded)];
+        for (name, is_on) in later.into_iter().filter(|(_, is_on)| **is_on) {
+            text.field(name, is_on);
         }
         text.finish()
     }
@@ -100,20 +111,34 @@ impl AlertRules {
             AlertKind::Failed => self.on_failed,
             AlertKind::Down => self.on_down,
             AlertKind::Certificate => self.on_certificate,
+            AlertKind::Missing => self.on_missing,
+            AlertKind::Degraded => self.on_degraded,
             _ => true,
         }
     }
 
+    /// Whether it is switched on, and `--alert-delay` does not switch it off again for every location.
+    pub fn raises_anywhere(&self, kind: AlertKind) -> bool {
+        if kind == AlertKind::Fleet {
+            return [AlertKind::Silent, AlertKind::Blind, AlertKind::Stale]
+                .into_iter()
+                .any(|it| self.raises_anywhere(it));
+        }
+        let (selective, general): (Vec<_>, Vec<_>) =
+            self.delays.iter().filter(|it| it.names(kind)).partition(|it| it.selector.is_some());
+        let usual = general.into_iter().max_by_key(|it| !it.kinds.is_empty());
+        self.raises(kind) && (usual.is_none_or(|it| it.wait.is_some()) || selective.iter().any(|it| it.wait.is_some()))
+    }
+
     /// How long a problem must last before it fires; nothing if it never does.
     pub(super) fn delay(&self, kind: AlertKind, location: &Location) -> Option<Duration> {
-        let fits = |it: &&AlertDelay| {
-            (it.kinds.is_empty() || it.kinds.contains(&kind))
-                && it.selector.as_ref().is_none_or(|selector| location.matches(selector))
-        };
+        let fits =
+            |it: &&AlertDelay| it.names(kind) && it.selector.as_ref().is_none_or(|selector| location.matches(selector));
         let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
         let usual = match kind {
             AlertKind::Silent | AlertKind::Blind => UNSEEN_DELAY,
-            AlertKind::Failed | AlertKind::Down | AlertKind::Certificate => WORKLOAD_DELAY,
+            AlertKind::Failed | AlertKind::Down | AlertKind::Missing | AlertKind::Certificate => WORKLOAD_DELAY,
+            AlertKind::Degraded => DEGRADED_DELAY,
             _ => Duration::ZERO,
         };
         given.map_or(Some(usual), |it| it.wait).filter(|_| self.raises(kind))

@@ -45,11 +45,10 @@ pub(super) fn summarise(id: &str, status: AlertStatus, alerts: &[&Alert], now: T
     let named = first_few(&locations);
     let message = match (status, kind) {
         (AlertStatus::Firing, AlertKind::Conflict) => format!("{count} alerts: two collectors claim {named}"),
-        (AlertStatus::Firing, AlertKind::Down) => format!("{count} alerts: {} down in {named}", first_few(&workloads)),
         (AlertStatus::Firing, AlertKind::Certificate) => {
             format!("{count} alerts: certificates are needed for {} in {named}", first_few(&workloads))
         }
-        (AlertStatus::Firing, _) => format!("{count} alerts: {} failed in {named}", first_few(&workloads)),
+        (AlertStatus::Firing, _) => format!("{count} alerts: {} {} in {named}", first_few(&workloads), kind.as_str()),
         (AlertStatus::Resolved, _) => match alerts.iter().filter(|it| it.status == AlertStatus::Firing).count() {
             0 => format!("{count} alerts in {named} are over"),
             open => format!("{} of {count} alerts in {named} are over; the rest go on separately", count - open),

@@ -61,22 +61,24 @@ impl<'a> AlertReader<'a> {
 
     fn selects(&self, condition: &AlertCondition, location: &LocationName) -> bool {
         self.selection.lists_location(self.at.view, location)
-            && condition.workload().is_none_or(|key| self.selection.has_workload(key))
+            && condition.workload().is_none_or(|key| self.selection.has_workload(location, key))
     }
 
     /// Whether the problem may lie partly in namespaces that are not the reader's.
-    fn sees_only_some_of(&self, condition: &AlertCondition) -> bool {
-        *condition == AlertCondition::Unseen && !self.selection.has_every_namespace()
+    fn sees_only_some_of(&self, condition: &AlertCondition, location: &LocationName) -> bool {
+        *condition == AlertCondition::Unseen && !self.selection.has_every_namespace(location)
     }
 
     /// An empty list means all.
-    fn sees_any(&self, namespaces: &[Text]) -> bool {
-        namespaces.is_empty() || namespaces.iter().any(|it| self.selection.has_namespace(it))
+    fn sees_any(&self, location: &LocationName, namespaces: &[Text]) -> bool {
+        namespaces.is_empty() || namespaces.iter().any(|it| self.selection.has_namespace(location, it))
     }
 
     fn visible_outage(&self, location: &Location) -> Option<VisibleProblem> {
         let ViewAt { policy, now, .. } = self.at;
-        let outage = location.outage(|it| self.selection.has_namespace(it), policy, now).filter(|it| !it.still_live)?;
+        let outage = location
+            .outage(|it| self.selection.has_namespace(&location.name, it), policy, now)
+            .filter(|it| !it.still_live)?;
         let since = outage.since.unwrap_or(location.created);
         let kind = match outage.link {
             _ if now.since(since) >= policy.thresholds.stale_after() => AlertKind::Stale,
@@ -105,10 +107,10 @@ impl<'a> AlertReader<'a> {
             ended_by: ended_by.clone(),
             left,
         };
-        if !self.sees_only_some_of(&alert.condition) {
+        if !self.sees_only_some_of(&alert.condition, location) {
             return Some(member);
         }
-        let began_in_selection = self.sees_any(first_namespaces);
+        let began_in_selection = self.sees_any(location, first_namespaces);
         if let Some(present) = self.at.view.location(location).filter(|_| left.is_none() && !recovering) {
             let VisibleProblem { kind, cause, since } = self.visible_outage(present)?;
             let fired = fired.max(since + self.at.silent_after());
@@ -116,16 +118,17 @@ impl<'a> AlertReader<'a> {
             return Some(VisibleMember { kind, cause, since, fired, relapsed, ..member });
         }
         // Once the outage is over, its start in the reader's namespaces is known only if it began there.
-        let sees_cause = detail.namespaces.first().is_none_or(|it| self.selection.has_namespace(it));
+        let sees_cause = detail.namespaces.first().is_none_or(|it| self.selection.has_namespace(location, it));
         let member = if sees_cause { member } else { VisibleMember { cause: HIDDEN_CAUSE.into(), ..member } };
-        (began_in_selection && self.sees_any(&detail.namespaces)).then_some(member)
+        (began_in_selection && self.sees_any(location, &detail.namespaces)).then_some(member)
     }
 
     /// Nothing if the alert affects nothing in the selection.
     pub(super) fn visible(&self, stored: &'a StoredAlert) -> Option<VisibleAlert<'a>> {
         let mut members = Vec::from_iter(stored.members.keys().filter_map(|name| self.visible_member(stored, name)));
         let count = members.len();
-        let is_complete = count == stored.members.len() && !self.sees_only_some_of(&stored.condition);
+        let is_complete = count == stored.members.len()
+            && !members.iter().any(|it| self.sees_only_some_of(&stored.condition, it.location));
         let since = members.iter().map(|it| it.since).min()?;
         let fired = if is_complete { stored.fired } else { members.iter().map(|it| it.fired).min()? };
         // As for the whole alert, most members must have relapsed.
@@ -158,11 +161,11 @@ impl<'a> AlertReader<'a> {
     ) -> Option<(VisibleProblem, Timestamp)> {
         let DetectedProblem { ref condition, ref location, ref detail, since, due, .. } = *problem;
         let due = due.filter(|_| self.selects(condition, &location.name))?;
-        if !self.sees_only_some_of(condition) {
+        if !self.sees_only_some_of(condition, &location.name) {
             return Some((VisibleProblem { kind: detail.kind, cause: detail.cause.clone(), since }, due));
         }
         let outage = self.visible_outage(location)?;
-        let may_see_due = silenced_until.is_some() || self.sees_any(&problem.first_namespaces);
+        let may_see_due = silenced_until.is_some() || self.sees_any(&location.name, &problem.first_namespaces);
         let due = if may_see_due { due } else { outage.since + due.since(since) };
         Some((outage, due))
     }

@@ -10,7 +10,7 @@ use super::address::BaseUrl;
 use super::auth::{Admin, Operator};
 use super::error::ApiError;
 use super::extract::{InPath, InQuery, JsonBody, JsonResult, Part};
-use super::fleet::{may_change_fleet, may_change_locations};
+use super::fleet::may_change_fleet;
 use crate::alerts::{Alerting, silences};
 use crate::query::{Reader, alerts};
 use crate::state::SharedView;
@@ -55,7 +55,7 @@ pub(super) async fn test(
     shared: Part<SharedView>,
     alerting: Part<Alerting>,
 ) -> JsonResult<ReceiverList> {
-    may_change_fleet(&caller.token.grant)?;
+    may_change_fleet(&caller.token.access())?;
     Ok(Json(ReceiverList { items: alerting.receivers.send_test(&shared).await }))
 }
 
@@ -66,10 +66,10 @@ pub(super) async fn test(
 )]
 pub(super) async fn silences(reader: Reader) -> Json<SilenceList> {
     let time = reader.shared.now();
-    Json(SilenceList { items: silences::list(&reader.shared.read(), reader.grant(), time), time })
+    Json(SilenceList { items: silences::list(&reader.shared.read(), reader.access(), time), time })
 }
 
-/// Silence some locations
+/// Silence some locations, or one workload
 ///
 /// Trouble that outlasts the silence fires when it ends. An alert that fires already is still resolved.
 #[utoipa::path(
@@ -81,13 +81,18 @@ pub(super) async fn silence(
     writer: Part<Writer>,
     body: JsonBody<NewSilence>,
 ) -> Result<(StatusCode, Json<Silence>), ApiError> {
-    may_change_locations(&caller.token.grant)?;
     let Json(request) = body?;
     let token = caller.token;
     let made =
         writer.attempt(Isolation::Exclusive, move |view, now| silences::create(view, request, &token, now)).await??;
     let until = made.until.to_seconds();
-    tracing::info!(silence = made.id, by = made.by, locations = made.locations.len(), "silenced until {until}");
+    tracing::info!(
+        silence = made.id,
+        by = made.by,
+        workload = made.workload,
+        locations = made.locations.len(),
+        "silenced until {until}"
+    );
     Ok((StatusCode::CREATED, Json(made)))
 }
 
@@ -102,9 +107,8 @@ pub(super) async fn end_silence(
     writer: Part<Writer>,
     InPath(id): InPath<String>,
 ) -> JsonResult<Silence> {
-    may_change_locations(&caller.token.grant)?;
-    let grant = caller.token.grant;
-    let ended = writer.attempt(Isolation::Exclusive, move |view, now| silences::end(view, &id, &grant, now)).await??;
+    let access = caller.token.access();
+    let ended = writer.attempt(Isolation::Exclusive, move |view, now| silences::end(view, &id, &access, now)).await??;
     tracing::info!(silence = ended.id, "silence ended early");
     Ok(Json(ended))
 }

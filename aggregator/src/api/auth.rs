@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::Role;
+use adsum_model::{Role, Timestamp};
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
@@ -47,13 +47,17 @@ async fn bearer_or_cookie(parts: &Parts, auth: &Auth) -> Result<StoredToken, Api
     })
 }
 
-fn unless_revoked(stored: StoredToken) -> Result<StoredToken, ApiError> {
-    if stored.token.revoked_at.is_some() { Err(ApiError::revoked()) } else { Ok(stored) }
+fn unless_ended(stored: StoredToken, now: Timestamp) -> Result<StoredToken, ApiError> {
+    match stored.token.revoked_at {
+        Some(_) => Err(ApiError::revoked()),
+        None if stored.token.is_good(now) => Ok(stored),
+        None => Err(ApiError::ended(stored.why_ended(now))),
+    }
 }
 
 async fn authenticate(parts: &Parts, auth: &Auth, needed: Role) -> Result<StoredToken, ApiError> {
     let stored = if needed == Role::Reader { bearer_or_cookie(parts, auth).await } else { bearer(parts, auth).await };
-    let mut stored = unless_revoked(stored?)?;
+    let mut stored = unless_ended(stored?, auth.now())?;
     if !stored.token.act_as(needed) {
         let role = stored.token.grant.role.as_str();
         let fix = tokens::how_to_get(&stored.token, needed);
@@ -71,7 +75,7 @@ async fn other_aggregator(parts: &Parts, auth: &Auth) -> Result<(), ApiError> {
 }
 
 async fn any_role(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
-    unless_revoked(bearer_or_cookie(parts, auth).await?)
+    unless_ended(bearer_or_cookie(parts, auth).await?, auth.now())
 }
 
 impl<S: Sync> FromRequestParts<S> for Reader
@@ -84,7 +88,7 @@ where
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let caller = authenticate(parts, &Arc::from_ref(state), Role::Reader).await?;
-        Ok(Self { caller, shared: Arc::from_ref(state), sources: Arc::from_ref(state) })
+        Ok(Self::new(caller, Arc::from_ref(state), Arc::from_ref(state)))
     }
 }
 
@@ -110,7 +114,7 @@ extractors! {
     Admin(StoredToken) = authenticate(Role::Admin);
     /// A good token of any role, which is told only of itself.
     AnyRole(StoredToken) = any_role();
-    /// Any known token, even a revoked one. It is only for sessions, which audit an attempt before they refuse it.
+    /// Any known token, even a revoked or expired one. It is only for sessions, which audit an attempt before they refuse it.
     KnownToken(StoredToken) = bearer_or_cookie();
     OtherAggregator(()) = other_aggregator();
 }

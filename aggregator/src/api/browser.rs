@@ -6,18 +6,27 @@ use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::address::addresses;
 use super::error::ApiError;
 
 const COOKIE_PREFIX: &str = "adsum_";
+/// Holds an issuer's refresh token, so that neither the page nor the aggregator's store ever has one.
+const REFRESH_PREFIX: &str = "adsum-refresh_";
+const NOT_IN_A_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
+
+pub(super) type SetCookie = (HeaderName, String);
+
+fn all_cookies(headers: &HeaderMap) -> impl Iterator<Item = (&str, &str)> {
+    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+    lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='))
+}
 
 /// The values of all cookies that may be ours. A browser also sends those of aggregators on other ports of the host.
 pub(super) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
-    let pairs = lines.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
-    pairs.filter(|(name, _)| name.starts_with(COOKIE_PREFIX)).map(|(_, value)| value)
+    all_cookies(headers).filter(|(name, _)| name.starts_with(COOKIE_PREFIX)).map(|(_, value)| value)
 }
 
 /// The origin of a page of this aggregator's own.
@@ -57,12 +66,29 @@ impl OwnOrigin {
         origin.filter(is_own).map(Self).ok_or_else(foreign)
     }
 
-    /// A `Set-Cookie` value. With no `Path`, the cookie goes to `/v1` under whatever prefix a proxy adds.
-    pub(super) fn cookie(&self, value: &str, lifetime: Duration) -> String {
-        let Self(Origin { secure, port, .. }) = self;
-        let name = port.map_or("console".to_owned(), |port| port.to_string());
-        let secure = if *secure { "; Secure" } else { "" };
-        format!("{COOKIE_PREFIX}{name}={value}; Max-Age={}; HttpOnly; SameSite=Strict{secure}", lifetime.as_secs())
+    fn cookie_name(&self, prefix: &str) -> String {
+        format!("{prefix}{}", self.0.port.map_or("console".to_owned(), |port| port.to_string()))
+    }
+
+    /// With no `Path`, a cookie goes to `/v1` under whatever prefix a proxy adds.
+    fn set_cookie(&self, prefix: &str, value: &str, lifetime: Duration) -> SetCookie {
+        let (name, seconds) = (self.cookie_name(prefix), lifetime.as_secs());
+        let secure = if self.0.secure { "; Secure" } else { "" };
+        (header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"))
+    }
+
+    pub(super) fn cookie(&self, value: &str, lifetime: Duration) -> SetCookie {
+        self.set_cookie(COOKIE_PREFIX, value, lifetime)
+    }
+
+    pub(super) fn refresh_cookie(&self, token: &str, lifetime: Duration) -> SetCookie {
+        self.set_cookie(REFRESH_PREFIX, &utf8_percent_encode(token, NOT_IN_A_COOKIE).to_string(), lifetime)
+    }
+
+    pub(super) fn refresh_token(&self, headers: &HeaderMap) -> Option<String> {
+        let own = self.cookie_name(REFRESH_PREFIX);
+        let (_, value) = all_cookies(headers).find(|(name, _)| *name == own)?;
+        percent_decode_str(value).decode_utf8().ok().map(String::from)
     }
 }
 

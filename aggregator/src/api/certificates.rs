@@ -8,8 +8,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::error::ApiError;
-use super::extract::{InQuery, JsonResult, off_the_async_threads};
+use super::extract::{InQuery, JsonResult};
 use crate::query::{Reader, certificates};
+use crate::tasks::off_the_async_threads;
 
 const DEFAULT_LIMIT: usize = 500;
 const MAX_LIMIT: usize = 50_000;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_model::api::{ErrorBody, STORE_UNAVAILABLE};
+use adsum_model::api::{AUTHORIZATION_PENDING, ErrorBody, SLOW_DOWN, STORE_UNAVAILABLE};
 use adsum_model::link::Refusal;
 use adsum_model::session::code;
 use adsum_model::{InvalidName, scrub};
@@ -16,7 +16,7 @@ use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use crate::alerts::silences::SilenceError;
 use crate::auth::AuthError;
-use crate::auth::oidc::OidcError;
+use crate::auth::oidc::{OidcError, SsoError};
 use crate::auth::sign_ins::SignInError;
 use crate::fleet::admin::FleetError;
 use crate::query::QueryError;
@@ -114,6 +114,7 @@ impl From<Unavailable> for ApiError {
 impl From<OidcError> for ApiError {
     fn from(error: OidcError) -> Self {
         let (status, code) = match error {
+            OidcError::Sso(error) => return error.into(),
             OidcError::Unreachable(_) => (StatusCode::SERVICE_UNAVAILABLE, "issuer_unreachable"),
             OidcError::NoRule { .. } => (StatusCode::FORBIDDEN, "forbidden"),
             OidcError::Issuer(_) => (StatusCode::UNAUTHORIZED, "token_unknown"),
@@ -122,6 +123,20 @@ impl From<OidcError> for ApiError {
             OidcError::Signature(_) | OidcError::Claim(_) | OidcError::Early(_) => {
                 (StatusCode::UNAUTHORIZED, "token_invalid")
             }
+        };
+        Self::new(status, code, error.to_string())
+    }
+}
+
+impl From<SsoError> for ApiError {
+    fn from(error: SsoError) -> Self {
+        let (status, code) = match error {
+            SsoError::NoClient(_) => (StatusCode::NOT_FOUND, "not_found"),
+            SsoError::Unusable(_) => (StatusCode::SERVICE_UNAVAILABLE, "issuer_unreachable"),
+            SsoError::Refused(_) => (StatusCode::UNAUTHORIZED, "issuer_refused"),
+            SsoError::Pending { slow_down: false } => (StatusCode::BAD_REQUEST, AUTHORIZATION_PENDING),
+            SsoError::Pending { slow_down: true } => (StatusCode::BAD_REQUEST, SLOW_DOWN),
+            SsoError::Redirect => (StatusCode::BAD_REQUEST, "bad_request"),
         };
         Self::new(status, code, error.to_string())
     }
@@ -165,6 +180,7 @@ impl From<QueryError> for ApiError {
                 Self::forbidden(message)
             }
             QueryError::BadPage
+            | QueryError::BadDuration(_)
             | QueryError::Future(_)
             | QueryError::NotTwoPlaces
             | QueryError::GateTerms(_)
@@ -195,8 +211,8 @@ impl From<SilenceError> for ApiError {
         match error {
             SilenceError::Filter(error) => error.into(),
             SilenceError::Location(error) => error.into(),
-            SilenceError::Unknown => Self::not_found(&error.to_string()),
-            SilenceError::Forbidden => Self::forbidden(error.to_string()),
+            SilenceError::Unknown | SilenceError::NoWorkload(_) => Self::not_found(&error.to_string()),
+            SilenceError::Forbidden | SilenceError::WholeLocation => Self::forbidden(error.to_string()),
             _ => Self::bad_request(&error.to_string()),
         }
     }
@@ -209,6 +225,7 @@ impl From<SignInError> for ApiError {
             SignInError::SpentLink => Self::new(StatusCode::UNAUTHORIZED, "link_spent", error.to_string()),
             SignInError::MistypedLink => Self::new(StatusCode::UNAUTHORIZED, "link_mistyped", error.to_string()),
             SignInError::Revoked => Self::revoked(),
+            SignInError::Expired(why) => Self::ended(why),
             SignInError::Collector => Self::forbidden(error.to_string()),
         }
     }

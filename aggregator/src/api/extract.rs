@@ -32,8 +32,3 @@ pub(super) struct LocationPath {
     /// The location's name.
     pub(super) location: LocationName,
 }
-
-/// For an answer that may visit every record.
-pub(super) async fn off_the_async_threads<T: Send + 'static>(answer: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(answer).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}

@@ -1,7 +1,7 @@
 //! Changes to the fleet: labels, retirement, environments, and its export. No route here touches a record's contents.
 
 use adsum_model::api::{Environment, EnvironmentList, FleetExport, Location, NewEnvironment, Relabelling, Retirement};
-use adsum_model::{Grant, LocationName, Selector, names};
+use adsum_model::{Access, LocationName, Selector, names};
 use axum::Json;
 use axum::http::StatusCode;
 
@@ -15,24 +15,18 @@ use crate::selection::{FilterError, Selection};
 use crate::state::{SharedView, StoredEnvironment};
 use crate::writer::{Isolation, Writer};
 
-fn may_change(shared: &SharedView, grant: &Grant, location: &LocationName) -> Result<(), ApiError> {
-    if grant.sees_location(location) {
-        may_change_locations(grant)?;
+fn may_change(shared: &SharedView, access: &Access, location: &LocationName) -> Result<(), ApiError> {
+    if access.sees_some_of(location) && !access.sees_all_of(location) {
+        return Err(ApiError::forbidden("this concerns a whole location, and the token is limited to some namespaces"));
     }
     let view = shared.read();
-    let exists = grant.sees_location(location) && view.location(location).is_some();
-    if exists { Ok(()) } else { Err(FleetError::no_location(&view, grant, location).into()) }
+    let exists = access.sees_all_of(location) && view.location(location).is_some();
+    if exists { Ok(()) } else { Err(FleetError::no_location(&view, access, location).into()) }
 }
 
-/// A location is shared by all of its namespaces.
-pub(super) fn may_change_locations(grant: &Grant) -> Result<(), ApiError> {
-    let refusal = || ApiError::forbidden("this concerns a whole location, and the token is limited to some namespaces");
-    grant.namespaces.is_empty().then_some(()).ok_or_else(refusal)
-}
-
-pub(super) fn may_change_fleet(grant: &Grant) -> Result<(), ApiError> {
+pub(super) fn may_change_fleet(access: &Access) -> Result<(), ApiError> {
     let refusal = || ApiError::forbidden("this concerns the whole fleet, and the token has limits");
-    grant.is_unlimited().then_some(()).ok_or_else(refusal)
+    access.is_unlimited().then_some(()).ok_or_else(refusal)
 }
 
 /// Change a location's labels
@@ -47,12 +41,12 @@ pub(super) async fn label(
     LocationPath { location }: LocationPath,
     change: JsonBody<Relabelling>,
 ) -> JsonResult<Location> {
-    may_change(&shared, &caller.token.grant, &location)?;
+    may_change(&shared, &caller.token.access(), &location)?;
     let Json(change) = change?;
     let name = location.clone();
     let isolation = Isolation::Location(location.clone());
     writer.attempt(isolation, move |view, _| admin::relabel(view, &name, &change)).await??;
-    Ok(Json(Selection::all_of(caller.token.grant).read(&shared, |it| locations::one(it, &location))?))
+    Ok(Json(Selection::all_of(caller.token.access()).read(&shared, |it| locations::one(it, &location))?))
 }
 
 /// Take a location off the roster
@@ -68,7 +62,7 @@ pub(super) async fn retire(
     writer: Part<Writer>,
     path: LocationPath,
 ) -> JsonResult<Retirement> {
-    may_change(&shared, &caller.token.grant, &path.location)?;
+    may_change(&shared, &caller.token.access(), &path.location)?;
     Ok(Json(writer.attempt(Isolation::Exclusive, move |view, now| admin::retire(view, &path.location, now)).await??))
 }
 
@@ -84,15 +78,15 @@ pub(super) async fn environments(reader: Reader) -> Json<EnvironmentList> {
 async fn define(
     shared: &SharedView,
     writer: &Writer,
-    grant: &Grant,
+    access: &Access,
     name: &str,
     selector: Option<Selector>,
 ) -> JsonResult<Environment> {
-    may_change_fleet(grant)?;
+    may_change_fleet(access)?;
     let name = names::environment(name)?;
     let key = name.clone();
     let selector = writer.attempt(Isolation::Exclusive, move |view, _| admin::define(view, &key, selector)).await??;
-    Ok(Json(environments::describe(&shared.read(), grant, &name, &StoredEnvironment { selector, declared: false })))
+    Ok(Json(environments::describe(&shared.read(), access, &name, &StoredEnvironment { selector, declared: false })))
 }
 
 /// Define an environment, or change it
@@ -109,7 +103,7 @@ pub(super) async fn set_environment(
     body: JsonBody<NewEnvironment>,
 ) -> JsonResult<Environment> {
     let selector = Selector::try_from(body?.0.selector).map_err(FilterError::Selector)?;
-    define(&shared, &writer, &caller.token.grant, &name, Some(selector)).await
+    define(&shared, &writer, &caller.token.access(), &name, Some(selector)).await
 }
 
 /// Delete an environment
@@ -124,7 +118,7 @@ pub(super) async fn delete_environment(
     writer: Part<Writer>,
     InPath(name): InPath<String>,
 ) -> JsonResult<Environment> {
-    define(&shared, &writer, &caller.token.grant, &name, None).await
+    define(&shared, &writer, &caller.token.access(), &name, None).await
 }
 
 /// The fleet as it stands, as a fleet file
@@ -133,7 +127,7 @@ pub(super) async fn delete_environment(
     responses((status = OK, description = "The file", body = FleetExport), ApiError)
 )]
 pub(super) async fn export(Admin(caller): Admin, shared: Part<SharedView>) -> JsonResult<FleetExport> {
-    may_change_fleet(&caller.token.grant)?;
+    may_change_fleet(&caller.token.access())?;
     Ok(Json(FleetExport { yaml: crate::fleet::export(&shared.read()) }))
 }
 
@@ -150,7 +144,7 @@ pub(super) async fn release(
     writer: Part<Writer>,
     fleet_file: Part<FleetFileStatus>,
 ) -> JsonResult<FleetExport> {
-    may_change_fleet(&caller.token.grant)?;
+    may_change_fleet(&caller.token.access())?;
     if fleet_file.is_followed() {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));

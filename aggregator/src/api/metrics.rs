@@ -1,4 +1,4 @@
-//! Prometheus metrics, within the caller's limits. The number of series grows with locations alone.
+//! Prometheus metrics, within the caller's limits. The number of series grows with locations, and is otherwise capped.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -14,9 +14,9 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::{Metric, Registry};
 
 use super::error::ApiError;
-use super::extract::{Part, off_the_async_threads};
-use super::host_metrics;
+use super::extract::Part;
 use super::sockets::Sockets;
+use super::{host_metrics, workload_metrics};
 use crate::alerts::{AlertReader, Alerting, silences};
 use crate::files::WatchedFiles;
 use crate::metrics::Metrics;
@@ -25,6 +25,7 @@ use crate::query::checked::CheckedRecords;
 use crate::query::locations::summary;
 use crate::query::{Reader, Sources};
 use crate::selection::{SelectedView, Selection};
+use crate::tasks::off_the_async_threads;
 use crate::tls::Tls;
 use crate::writer::Writer;
 
@@ -56,16 +57,17 @@ pub(super) async fn scrape(reader: Reader, process: Part<ProcessMetrics>) -> imp
         let mut scrape = Scrape { registry: Registry::with_prefix("adsum"), selected };
         scrape.locations();
         scrape.alerts();
+        workload_metrics::register(&mut scrape.registry, selected);
         let is_refused = reader.sources.fleet_file.error().is_some();
         scrape.gauge("fleet_file_refused", "Whether the fleet file as it now stands was refused", is_refused);
-        if reader.grant().is_unlimited() {
+        if reader.access().is_unlimited() {
             scrape.process(&process, &reader.sources);
             scrape.receivers(&reader.sources.alerting);
         }
         (scrape.registry, CheckedRecords::gather(selected), selected.now)
     });
     let registry = off_the_async_threads(move || {
-        let selection = Selection::all_of(reader.grant().clone());
+        let selection = Selection::all_of(reader.access().clone());
         host_metrics::register(&mut registry, checked.iter(&selection, reader.shared.policy.at(now)));
         registry
     })
@@ -116,12 +118,13 @@ impl Scrape<'_> {
         let connections = self.family::<Counter>("location_connections", "Links that were given the location");
         let records = self.gauges("records", "Records, by the state that they show");
         let expired = self.gauges("records_expired", "Records that have left the lists for their age");
+        let environment = self.gauges("location_environment", "1 for each environment that the location is in");
 
-        let SelectedView { selection, policy, now, .. } = self.selected;
+        let SelectedView { view, selection, policy, now, .. } = self.selected;
         for stored in self.selected.locations() {
             let location = summary(self.selected, stored);
             let labels = vec![("location", location.name.to_string())];
-            let (watched, lagging) = stored.scope_counts(|it| selection.has_namespace(it), policy, now);
+            let (watched, lagging) = stored.scope_counts(|it| selection.has_namespace(&stored.name, it), policy, now);
             connected(&labels, location.link == LinkState::Connected);
             live(&labels, location.freshness == Freshness::Live);
             location.age_seconds.into_iter().for_each(|seconds| age(&labels, seconds));
@@ -138,6 +141,9 @@ impl Scrape<'_> {
                 records(&with(&labels, "state", state.as_str()), count);
             }
             expired(&labels, location.workloads.expired);
+            for name in view.fleet_config().environments_of(stored) {
+                environment(&with(&labels, "environment", name), 1);
+            }
         }
     }
 
@@ -148,7 +154,7 @@ impl Scrape<'_> {
         for kind in AlertKind::RAISED {
             firing(&vec![("kind", kind.as_str().to_owned())], kinds.iter().filter(|it| **it == kind).count());
         }
-        self.gauge("silences", "Silences that have not ended", silences::list(view, selection.grant(), now).len());
+        self.gauge("silences", "Silences that have not ended", silences::list(view, selection.access(), now).len());
     }
 
     fn process(&mut self, process: &ProcessMetrics, Sources { links, alerting, .. }: &Sources) {

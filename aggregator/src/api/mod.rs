@@ -3,6 +3,7 @@
 mod address;
 mod alerts;
 mod auth;
+mod backup;
 mod browser;
 mod certificates;
 mod console;
@@ -13,6 +14,7 @@ mod fleet;
 mod host_metrics;
 mod live;
 mod locations;
+mod mcp;
 mod metrics;
 mod names;
 mod page;
@@ -26,9 +28,11 @@ mod server;
 mod sessions;
 mod sign_in;
 mod sockets;
+mod sso;
 mod stream;
 mod tokens;
 mod upgrade;
+mod workload_metrics;
 
 use adsum_model::api::{STORE_UNAVAILABLE, StreamMessage, Subscription};
 use adsum_model::link::MAX_MESSAGE_BYTES;
@@ -106,6 +110,12 @@ fn documented() -> OpenApiRouter<ApiParts> {
         .routes(routes!(tokens::revoke))
         .routes(routes!(sign_in::sign_in, sign_in::sign_out))
         .routes(routes!(sign_in::link))
+        .routes(routes!(sso::providers))
+        .routes(routes!(sso::authorize))
+        .routes(routes!(sso::device))
+        .routes(routes!(sso::token))
+        .routes(routes!(mcp::serve))
+        .routes(routes!(backup::download))
         .routes(routes!(sockets::live))
         .routes(routes!(sockets::link))
         .routes(routes!(sessions::dial_back))

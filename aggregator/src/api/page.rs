@@ -33,7 +33,7 @@ pub(super) fn respond<T: Serialize>(
         let (shared, basis) = (&reader.shared, reader.shared.policy.at(time));
         let mut record = it.record(&shared.org, basis)?;
         if it.entry.release().is_some() {
-            record = with_sync_steps(record, &it, (reader.grant(), &shared.read()), basis);
+            record = with_sync_steps(record, &it, (reader.access(), &shared.read()), basis);
         }
         shown(record).map(|it| encode(&it))
     };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::FromRef;
 
+use super::backup::BackupSlots;
 use super::metrics::ProcessMetrics;
 use super::sockets::Sockets;
 use crate::alerts::Alerting;
@@ -33,6 +34,7 @@ pub(crate) struct ApiParts {
     pub(crate) tasks: Tasks,
     pub(crate) sources: Arc<Sources>,
     pub(crate) scans: SharedScans,
+    pub(crate) backups: Arc<BackupSlots>,
     pub(crate) metrics: Metrics,
     pub(crate) sockets: Arc<Sockets>,
     pub(crate) process: Arc<ProcessMetrics>,

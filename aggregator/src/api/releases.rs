@@ -6,9 +6,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::error::ApiError;
-use super::extract::{InQuery, JsonResult, off_the_async_threads};
+use super::extract::{InQuery, JsonResult};
 use crate::query::Reader;
 use crate::query::releases::{commit, list};
+use crate::tasks::off_the_async_threads;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -34,7 +34,7 @@ const REVOCATION_GRACE: Duration = Duration::from_secs(5);
 
 /// A websocket to one replica: a command, its log, or a port
 ///
-/// It needs the role `operator`. Any known token gets the websocket and is refused within it, so that the attempt is
+/// It needs the role `operator`, or `logs` for a log. Any known token gets the websocket and is refused within it, so that the attempt is
 /// audited. docs/api.md describes its messages.
 #[utoipa::path(
     get, path = "/v1/locations/{location}/session", operation_id = "openSession", tag = "sessions", params(LocationPath),
@@ -170,12 +170,13 @@ pub(super) async fn audit(
             "audit entries name no system or release; narrow them by namespace or workload",
         ));
     }
-    let selection = Selection::new(&filter, caller.token.grant, &shared.read())?;
+    let selection = Selection::new(&filter, caller.token.access(), &shared.read())?;
     let name = selection.workload().map(|it| it.name.into());
     let locations = selection.location_names().map(Iterator::collect);
     let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
     let time = shared.now();
     let reading = sources.store.audit(search, period.bounds(time, sources.store.retention.audit_age)?);
-    let (items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
+    let (mut items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
+    items.retain(|entry| selection.access().sees(&entry.location, &entry.namespace));
     Ok(Json(AuditLog { items, time, next }))
 }

@@ -20,6 +20,7 @@ use crate::link::Links;
 use crate::metrics::Metrics;
 use crate::query::Reader;
 use crate::query::live::SharedScans;
+use crate::secrets::TokenHash;
 use crate::tasks::Tasks;
 
 /// A stream's client has nothing to say.
@@ -47,6 +48,10 @@ impl Sockets {
             links: Quota::new("links", MAX_LINKS, LINKS_PER_TOKEN, "run one collector for each location"),
             streams: Quota::new("streams", MAX_STREAMS, limits.streams_per_token, remedy),
         }
+    }
+
+    pub(crate) fn tokens_in_use(&self) -> Vec<TokenHash> {
+        [self.links.tokens_in_use(), self.streams.tokens_in_use()].concat()
     }
 
     fn accept<Serving: Future<Output = ()> + Send + 'static>(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::api::StreamMessage;
-use adsum_model::{Digest, Freshness, Grant, Record, Timestamp, millis};
+use adsum_model::{Digest, Freshness, Record, Timestamp, millis};
 use adsum_transport::{Channel, ChannelError};
 use serde::Serialize;
 use tokio::sync::watch::Receiver;
@@ -79,14 +79,14 @@ pub(super) async fn serve(
     selection: Selection,
     cursor: Option<String>,
 ) {
-    let Reader { caller, shared, sources } = reader;
+    let areas = Vec::from_iter(reader.access().grants().iter().map(|it| (&it.locations, &it.namespaces)));
+    let limits = match reader.access().is_unlimited() {
+        true => String::new(),
+        false => format!("{LIMITS_SEPARATOR}{}", Digest::of(encode(&areas).as_bytes())),
+    };
+    let Reader { caller, shared, sources, .. } = reader;
     let generation = shared.read().generation;
     let feed = shared.read().subscribers.subscribe(selection.topics());
-    let Grant { locations, namespaces, .. } = &caller.token.grant;
-    let limits = match caller.token.grant.is_unlimited() {
-        true => String::new(),
-        false => format!("{LIMITS_SEPARATOR}{}", Digest::of(encode(&(locations, namespaces)).as_bytes())),
-    };
     let mut stream = WatchStream {
         shared,
         metrics,
@@ -266,7 +266,7 @@ impl WatchStream {
     }
 
     fn follows(&self, LocatedEntry { location, entry }: &LocatedEntry) -> bool {
-        self.selection.has_location(&location.name) && self.selection.has_entry(entry)
+        self.selection.has_location(&location.name) && self.selection.has_entry(&location.name, entry)
     }
 
     /// Whether records have entered or left the selection with no change of their own.
@@ -279,7 +279,7 @@ impl WatchStream {
                 FeedEvent::Reassigned(LocatedEntry { location, entry })
                     if selection.selects_by_membership()
                         && selection.has_location(&location.name)
-                        && selection.has_workload(&entry.key) =>
+                        && selection.has_workload(&location.name, &entry.key) =>
                 {
                     return Ok(true);
                 }
@@ -336,8 +336,9 @@ impl WatchStream {
             let view = self.shared.read();
             let basis = self.shared.policy.as_announced();
             // An entry that has changed since is further on in the feed, with the freshness that it had then.
-            let followed =
-                view.entries(&after.name).filter(|it| it.number < cursor.number && self.selection.has_entry(it));
+            let followed = view
+                .entries(&after.name)
+                .filter(|it| it.number < cursor.number && self.selection.has_entry(&after.name, it));
             let differs = followed.filter(|entry| {
                 let [was, is] = [before, after].map(|location| {
                     listed(location, entry, basis)

@@ -1,5 +1,7 @@
 //! Managing tokens. An admin with limits sees and makes only tokens within them.
 
+use std::time::Duration;
+
 use adsum_model::api::{IssuedToken, NewToken, Token, TokenList};
 use adsum_model::{Grant, Role, names, scrub};
 use axum::Json;
@@ -8,22 +10,26 @@ use axum::http::StatusCode;
 use super::auth::{Admin, AnyRole};
 use super::error::ApiError;
 use super::extract::{InPath, JsonBody, JsonResult, Part};
+use super::sockets::Sockets;
 use crate::auth::Auth;
 use crate::fleet::admin;
 use crate::query::Reader;
-use crate::state::SharedView;
 use crate::writer::{Isolation, Writer};
 
-/// Tokens, revoked ones included
+const MAX_TTL: Duration = Duration::from_hours(10 * 366 * 24);
+
+/// Tokens, revoked and expired ones included
 #[utoipa::path(
     get, path = "/v1/tokens", operation_id = "listTokens", tag = "tokens",
     responses((status = OK, description = "The tokens, without their secrets", body = TokenList), ApiError)
 )]
-pub(super) async fn list(Admin(caller): Admin, shared: Part<SharedView>) -> Json<TokenList> {
-    let mut items: Vec<Token> = shared.read().tokens().map(|stored| stored.token.clone()).collect();
-    items.retain(|token| caller.token.grant.contains(&token.grant));
+pub(super) async fn list(Admin(caller): Admin, auth: Part<Auth>, sockets: Part<Sockets>) -> Json<TokenList> {
+    auth.note_open(sockets.tokens_in_use());
+    let access = caller.token.access();
+    let mut items = auth.tokens();
+    items.retain(|token| access.contains(&token.grant));
     items.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
-    Json(TokenList { items })
+    Json(TokenList { items, time: auth.now() })
 }
 
 /// The token that asks
@@ -54,7 +60,11 @@ pub(super) async fn create(
     writer: Part<Writer>,
     body: JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>), ApiError> {
-    let Json(NewToken { role, locations, namespaces, name, labels, first }) = body?;
+    let Json(NewToken { role, locations, namespaces, name, labels, first, ttl_seconds }) = body?;
+    let ttl = ttl_seconds.map(Duration::from_secs);
+    if ttl.is_some_and(|ttl| ttl.is_zero() || ttl > MAX_TTL) {
+        return Err(ApiError::bad_request("a token lasts from one second to ten years, or until it is revoked"));
+    }
     let grant = Grant { role, locations, namespaces };
     grant.namespaces.iter().try_for_each(|namespace| names::namespace(namespace).map(drop))?;
     if grant.role == Role::Collector && grant.locations.len() != 1 {
@@ -68,7 +78,7 @@ pub(super) async fn create(
     if grant.role != Role::Collector && !labels.is_empty() {
         return Err(ApiError::bad_request("labels are a location's, and come only with its collector's token"));
     }
-    if !caller.token.grant.contains(&grant) {
+    if !caller.token.access().contains(&grant) {
         return Err(ApiError::forbidden(
             "the new token would reach more than yours does; limit it to your locations and namespaces",
         ));
@@ -77,7 +87,7 @@ pub(super) async fn create(
         if let Some(location) = grant.locations.first().filter(|_| first && grant.role == Role::Collector) {
             admin::check_unclaimed(view, location)?;
         }
-        admin::issue_token(view, grant, &scrub(&name), labels, now)
+        admin::issue_token(view, grant, &scrub(&name), labels, ttl, now)
     });
     Ok((StatusCode::CREATED, Json(issuing.await??)))
 }
@@ -93,5 +103,5 @@ pub(super) async fn create(
 pub(super) async fn revoke(Admin(caller): Admin, auth: Part<Auth>, InPath(id): InPath<String>) -> JsonResult<Token> {
     // The id is not repeated back, since a secret is what people paste by mistake.
     let missing = || ApiError::not_found("no token has that id; `adsum token list` shows the ids");
-    auth.revoke(id, caller.token.grant).await?.map(Json).ok_or_else(missing)
+    auth.revoke(id, caller.token.access()).await?.map(Json).ok_or_else(missing)
 }

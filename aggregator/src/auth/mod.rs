@@ -1,6 +1,7 @@
 //! Who is calling: one of our own `tokens`, an issuer's (`oidc`), or a browser that has signed in.
 
 pub(crate) mod failed_sign_ins;
+pub(crate) mod last_use;
 pub(crate) mod oidc;
 pub(crate) mod sign_ins;
 pub(crate) mod tokens;
@@ -9,9 +10,12 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::Timestamp;
+use adsum_model::api::{SsoProof, SsoTokens};
 use tokio::time::timeout;
 
 use self::failed_sign_ins::{FailedSignIns, Throttled};
+use self::last_use::LastUses;
 use self::oidc::{Oidc, OidcError};
 use crate::limits::Limits;
 use crate::secrets;
@@ -35,13 +39,18 @@ pub(crate) struct Auth {
     writer: Arc<Writer>,
     pub(crate) oidc: Arc<Oidc>,
     failed_sign_ins: FailedSignIns,
+    last_uses: LastUses,
     is_store_shared: bool,
 }
 
 impl Auth {
     pub(crate) fn new(shared: Arc<SharedView>, writer: Arc<Writer>, limits: Limits, is_store_shared: bool) -> Self {
         let failed_sign_ins = FailedSignIns::new(limits.failed_sign_ins);
-        Self { shared, writer, oidc: Arc::default(), failed_sign_ins, is_store_shared }
+        Self { shared, writer, oidc: Arc::default(), failed_sign_ins, last_uses: LastUses::default(), is_store_shared }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.shared.now()
     }
 
     /// The token of our own that a secret is, even if it has been revoked.
@@ -49,7 +58,7 @@ impl Auth {
         self.shared.read().token(&secrets::hash(secret)).cloned()
     }
 
-    /// The token that a client's secret is, ours or an issuer's, even if it has been revoked.
+    /// The token that a client's secret is, ours or an issuer's, even if it has been revoked or has expired.
     pub(crate) async fn identify(&self, secret: &str, from: IpAddr) -> Result<Option<StoredToken>, AuthError> {
         let secret = secret.trim();
         let mut found = self.stored_token(secret);
@@ -64,12 +73,18 @@ impl Auth {
             found = self.stored_token(secret);
         }
         self.failed_sign_ins.note(from, secret, found.is_some(), self.shared.now())?;
-        Ok(found)
+        Ok(found.inspect(|token| self.note_use(token)))
+    }
+
+    /// Trades what an issuer has granted for its tokens, and for what they allow here.
+    pub(crate) async fn exchange(&self, proof: SsoProof) -> Result<(SsoTokens, StoredToken), OidcError> {
+        self.oidc.exchange(proof, &*self.shared.clock).await
     }
 
     /// The token that a browser's cookie stands in for.
     pub(crate) fn token_of_cookie(&self, cookie: &str) -> Option<StoredToken> {
-        sign_ins::token_behind(&self.shared.read(), &self.oidc, cookie, Form::Cookie, self.shared.now())
+        let token = sign_ins::token_behind(&self.shared.read(), &self.oidc, cookie, Form::Cookie, self.shared.now());
+        token.inspect(|token| self.note_use(token))
     }
 
     /// Whether a secret is that of another aggregator of the same store.
@@ -79,6 +94,6 @@ impl Auth {
 
     /// Whether some token, ours or an issuer's, can manage all others.
     pub(crate) fn has_full_admin(&self) -> bool {
-        self.oidc.has_full_admin() || self.shared.read().tokens().any(StoredToken::is_full_admin)
+        self.oidc.has_full_admin() || self.shared.read().tokens().any(|it| it.is_full_admin(self.shared.now()))
     }
 }

@@ -1,10 +1,11 @@
 //! Issues and ends a token's short-lived secrets: links to the console, cookies and tickets.
 //!
-//! None allows more than its token, nor outlasts it.
+//! None allows more than its token, nor works while that is expired.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use adsum_model::link::Refusal;
 use adsum_model::{Digest, Role, Timestamp, hex};
 
 use super::Auth;
@@ -32,6 +33,8 @@ type Issuance = Result<Result<IssuedSignIn, SignInError>, Unavailable>;
 pub(crate) enum SignInCredential {
     Token(Box<StoredToken>),
     Code(String),
+    /// An issuer's token that the browser can have renewed, so that the cookie may outlast it.
+    Renewable(Box<StoredToken>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +43,8 @@ pub(crate) enum SignInError {
     UnknownToken,
     #[error("{}", REVOKED)]
     Revoked,
+    #[error("{}", .0.message)]
+    Expired(Refusal),
     #[error("a collector's token reads nothing; make one with `adsum token create --role reader`")]
     Collector,
     #[error("the link has been used, or has expired; `adsum console` prints a new one")]
@@ -71,11 +76,14 @@ pub(super) fn token_behind(view: &View, oidc: &Oidc, secret: &str, form: Form, n
 }
 
 /// One of our own is looked up again, since it may have been revoked while it waited for the writer.
-fn admitted(view: &View, token: &StoredToken) -> Result<StoredToken, SignInError> {
+fn admitted(view: &View, token: &StoredToken, now: Timestamp) -> Result<StoredToken, SignInError> {
     let current = if token.claims.is_some() { Some(token) } else { view.token(&token.hash) };
     let mut token = current.ok_or(SignInError::UnknownToken)?.clone();
     if token.token.revoked_at.is_some() {
         return Err(SignInError::Revoked);
+    }
+    if token.has_expired(now) {
+        return Err(SignInError::Expired(token.why_ended(now)));
     }
     if token.token.act_as(Role::Reader) { Ok(token) } else { Err(SignInError::Collector) }
 }
@@ -83,19 +91,25 @@ fn admitted(view: &View, token: &StoredToken) -> Result<StoredToken, SignInError
 impl SignInCredential {
     fn token(&self, view: &View, oidc: &Oidc, now: Timestamp) -> Result<StoredToken, SignInError> {
         match self {
-            Self::Token(token) => admitted(view, token),
+            Self::Token(token) | Self::Renewable(token) => admitted(view, token, now),
             Self::Code(code) => {
-                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or_else(|| why_no_link(code))?)
+                admitted(view, &token_behind(view, oidc, code, Form::Link, now).ok_or_else(|| why_no_link(code))?, now)
             }
         }
     }
 }
 
-fn issue(view: &View, token: StoredToken, form: Form, now: Timestamp) -> (Vec<Change>, IssuedSignIn) {
+fn issue(
+    view: &View,
+    token: StoredToken,
+    form: Form,
+    is_renewable: bool,
+    now: Timestamp,
+) -> (Vec<Change>, IssuedSignIn) {
     let random = secrets::random_hex::<SECRET_BYTES>();
     let secret = if form == Form::Link { with_check(&random) } else { random };
     let new = SignIn::new(secrets::hash(&secret), token.hash, form, now);
-    let expires = token.expires().map_or(new.expires, |own| own.min(new.expires));
+    let expires = token.expires().filter(|_| !is_renewable).map_or(new.expires, |own| own.min(new.expires));
     let new = SignIn { token_id: token.token.id.clone(), claims: token.claims.clone(), expires, ..new };
     let siblings: Vec<&SignIn> = view.sign_ins().filter(|it| it.token_hash == token.hash && it.form == form).collect();
     let oldest = siblings.iter().min_by_key(|it| it.expires).filter(|_| siblings.len() >= MAX_PER_TOKEN);
@@ -114,7 +128,7 @@ fn deletions(view: &View, hashes: impl IntoIterator<Item = TokenHash>) -> Vec<Ch
 
 impl Auth {
     pub(crate) async fn issue_link(&self, token: StoredToken) -> Issuance {
-        let decide = move |view: &View, now| Ok(issue(view, admitted(view, &token)?, Form::Link, now));
+        let decide = move |view: &View, now| Ok(issue(view, admitted(view, &token, now)?, Form::Link, false, now));
         self.writer.attempt(Isolation::Exclusive, decide).await
     }
 
@@ -126,12 +140,31 @@ impl Auth {
         }
         let oidc = self.oidc.clone();
         let decide = move |view: &View, now| {
-            let (mut changes, issued) = issue(view, credential.token(view, &oidc, now)?, Form::Cookie, now);
+            let is_renewable = matches!(credential, SignInCredential::Renewable(_));
+            let (mut changes, issued) =
+                issue(view, credential.token(view, &oidc, now)?, Form::Cookie, is_renewable, now);
             let spent = if let SignInCredential::Code(code) = &credential { Some(secrets::hash(code)) } else { None };
             changes.extend(deletions(view, earlier.into_iter().chain(spent)));
             Ok((changes, issued))
         };
         self.writer.attempt(Isolation::Exclusive, decide).await
+    }
+
+    /// The sign-in through an issuer that one of a browser's cookies is, even if the issuer's token has expired.
+    pub(crate) fn renewable(&self, cookies: &[TokenHash]) -> Option<SignIn> {
+        let view = self.shared.read();
+        let mut sign_ins = cookies.iter().filter_map(|hash| view.sign_in(hash));
+        sign_ins.find(|it| it.form == Form::Cookie && it.claims.is_some() && self.now() < it.expires).cloned()
+    }
+
+    /// Gives a sign-in the claims of its bearer's next token. It fails if the browser has signed out meanwhile.
+    pub(crate) async fn renew(&self, sign_in: TokenHash, token: &StoredToken) -> Result<bool, Unavailable> {
+        let (bearer, claims) = (token.hash, token.claims.clone());
+        let decide = move |view: &View, _| match view.sign_in(&sign_in).filter(|it| it.token_hash == bearer) {
+            Some(before) => (vec![Change::SignIn(SignIn { claims, ..before.clone() }.into())], true),
+            None => (Vec::new(), false),
+        };
+        self.writer.submit(Isolation::Exclusive, decide).await
     }
 
     /// Returns the ticket's secret, or nothing if the token has too many.
@@ -155,11 +188,13 @@ impl Auth {
         self.writer.commit(Isolation::Exclusive, |view, _| deletions(view, hashes)).await
     }
 
-    /// Ends the streams and terminals of those that have expired, even while the store takes no writes.
-    pub(crate) async fn expire_sign_ins(self: Arc<Self>) {
+    /// Ends what was opened with the tokens and sign-ins that have expired, even while the store takes no writes.
+    pub(crate) async fn expire_credentials(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_EVERY).await;
             let now = self.shared.now();
+            self.shared.read().tokens().filter(|it| it.has_expired(now)).for_each(|it| it.ended.cancel());
+            self.shared.read().sign_ins().for_each(|it| self.oidc.follow_renewal(it, now));
             let expired: Vec<_> = self.shared.read().sign_ins().filter(|it| it.expires <= now).cloned().collect();
             expired.iter().for_each(|it| it.ended.cancel());
             // The writer reports a failure, and the next sweep tries again.

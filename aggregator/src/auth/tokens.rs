@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use adsum_model::api::{IssuedToken, Token};
-use adsum_model::{Grant, Role, Timestamp};
+use adsum_model::{Access, Grant, Role, Timestamp};
 use adsum_transport::{EndpointError, Reloading, TokenSource};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::time::sleep;
@@ -26,16 +27,17 @@ pub(crate) fn how_to_get(token: &Token, role: Role) -> String {
     }
 }
 
-pub(crate) fn mint(grant: Grant, name: &str, now: Timestamp) -> (StoredToken, IssuedToken) {
+pub(crate) fn mint(grant: Grant, name: &str, ttl: Option<Duration>, now: Timestamp) -> (StoredToken, IssuedToken) {
     let secret = format!("{SECRET_PREFIX}{}", random_hex::<32>());
-    let stored = StoredToken::new(hash(&secret), grant, name, now);
+    let mut stored = StoredToken::new(hash(&secret), grant, name, now);
+    stored.token.expires = ttl.map(|ttl| now + ttl);
     let issued = IssuedToken { token: stored.token.clone(), hash: written(&stored.hash), secret };
     (stored, issued)
 }
 
 impl Auth {
     pub(crate) async fn issue_admin_token(&self) -> Result<SecretString, Unavailable> {
-        let (stored, issued) = mint(Grant::unlimited(Role::Admin), "first-admin", self.shared.now());
+        let (stored, issued) = mint(Grant::unlimited(Role::Admin), "first-admin", None, self.shared.now());
         self.writer.commit(Isolation::Exclusive, |_, _| vec![Change::Token(stored.into())]).await?;
         Ok(issued.secret.into())
     }
@@ -43,15 +45,16 @@ impl Auth {
     pub(crate) async fn adopt_admin_token(&self, secret: &str) -> Result<(), Unavailable> {
         let mut given = StoredToken::new(hash(secret), Grant::unlimited(Role::Admin), "ADSUM_TOKEN", self.shared.now());
         given.given_at_start = true;
-        let decide = |view: &View, _| {
+        let decide = |view: &View, now| {
             // A revoked one is kept, so that giving it again does not bring it back.
-            let replaced = view.tokens().filter(|it| it.given_at_start && it.is_full_admin() && it.hash != given.hash);
+            let replaced =
+                view.tokens().filter(|it| it.given_at_start && it.is_full_admin(now) && it.hash != given.hash);
             let mut changes: Vec<_> = replaced.map(|it| Change::TokenDeleted(it.hash)).collect();
             changes.extend(view.token(&given.hash).is_none().then(|| Change::Token(given.into())));
             changes
         };
         self.writer.commit(Isolation::Exclusive, decide).await?;
-        if !self.stored_token(secret).is_some_and(|it| it.is_full_admin()) {
+        if !self.stored_token(secret).is_some_and(|it| it.is_full_admin(self.shared.now())) {
             tracing::warn!("ADSUM_TOKEN was revoked, or has another role, and stays so; give a new one");
         } else if secret.len() < MIN_GOOD_TOKEN_LENGTH {
             tracing::warn!("ADSUM_TOKEN is short enough to guess; `openssl rand -hex 32` makes a good one");
@@ -78,7 +81,7 @@ impl Auth {
     }
 
     /// Revokes a token, if it exists within the limits of `by`.
-    pub(crate) async fn revoke(&self, id: String, by: Grant) -> Result<Option<Token>, Unavailable> {
+    pub(crate) async fn revoke(&self, id: String, by: Access) -> Result<Option<Token>, Unavailable> {
         let decide = move |view: &View, now| {
             let found = view.tokens().find(|it| it.token.id == id && by.contains(&it.token.grant));
             let Some(revoked) = found.map(|it| it.revoked(now)) else { return (Vec::new(), None) };

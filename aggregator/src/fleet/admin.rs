@@ -1,9 +1,11 @@
 //! What an admin changes by hand: labels, environments, and who is on the roster.
 
+use std::time::Duration;
+
 use adsum_model::api::{IssuedToken, Relabelling, Retirement, TransitionDetail, TransitionEvent};
 use adsum_model::labels::InvalidLabel;
 use adsum_model::spelling::{nearest, suggesting};
-use adsum_model::{Grant, Labels, LocationName, Role, Selector, Text, Timestamp};
+use adsum_model::{Access, Grant, Labels, LocationName, Role, Selector, Text, Timestamp};
 
 use super::MAX_ENVIRONMENTS;
 use crate::auth::tokens;
@@ -31,8 +33,8 @@ pub(crate) enum FleetError {
 
 impl FleetError {
     /// It suggests only what the token may see.
-    pub(crate) fn no_location(view: &View, grant: &Grant, name: &LocationName) -> Self {
-        Self::NoLocation(name.clone(), locations_near(view, grant, name.as_str()))
+    pub(crate) fn no_location(view: &View, access: &Access, name: &LocationName) -> Self {
+        Self::NoLocation(name.clone(), locations_near(view, access, name.as_str()))
     }
 }
 
@@ -128,6 +130,7 @@ pub(crate) fn issue_token(
     grant: Grant,
     name: &str,
     labels: Labels,
+    ttl: Option<Duration>,
     now: Timestamp,
 ) -> Decision<IssuedToken> {
     let mut changes = Vec::new();
@@ -137,7 +140,7 @@ pub(crate) fn issue_token(
         }
         changes.push(relabelled(&view.location_or_new(name, now), &Relabelling { set: labels, remove: Vec::new() })?);
     }
-    let (stored, issued) = tokens::mint(grant, name, now);
+    let (stored, issued) = tokens::mint(grant, name, ttl, now);
     changes.push(Change::Token(stored.into()));
     Ok((changes, issued))
 }

@@ -37,7 +37,9 @@ pub(crate) fn export(view: &View) -> String {
     for it in view.locations() {
         locations.insert(&it.name, WrittenLocation { labels: it.labels.clone(), ..WrittenLocation::default() });
     }
-    for stored in view.tokens().filter(|it| it.token.grant.role == Role::Collector && it.token.revoked_at.is_none()) {
+    for stored in view.tokens().filter(|it| {
+        it.token.grant.role == Role::Collector && it.token.revoked_at.is_none() && it.token.expires.is_none()
+    }) {
         if let Some(entry) = stored.token.grant.locations.first().and_then(|name| locations.get_mut(name)) {
             entry.token_hashes.push(written(&stored.hash));
             entry.token_hashes.sort();

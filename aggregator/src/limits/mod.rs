@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub(crate) use self::connections::{Connection, Connections};
 pub(crate) use self::quota::{KeyedLimit, KeyedPermit, Quota, QuotaPermit};
-pub(crate) use self::responses::{Footprint, PIECE_BYTES, ResponseMemory, Responses};
+pub(crate) use self::responses::{Footprint, LongDownload, PIECE_BYTES, ResponseMemory, Responses};
 
 /// The limits that can be set. Each aggregator counts by itself.
 #[derive(Clone, Copy, Debug)]

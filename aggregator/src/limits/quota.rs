@@ -75,6 +75,10 @@ impl Quota {
     pub(crate) fn in_use(&self) -> u32 {
         self.in_all.total()
     }
+
+    pub(crate) fn tokens_in_use(&self) -> Vec<TokenHash> {
+        self.per_token.counts.lock().keys().copied().collect()
+    }
 }
 
 #[cfg(test)]

@@ -26,6 +26,10 @@ const SHORT_PAUSE: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub(crate) struct Footprint(pub(crate) usize);
 
+/// A response extension: it may take as long as its connection lasts, so long as it is being read.
+#[derive(Clone, Copy)]
+pub(crate) struct LongDownload;
+
 /// The bytes that all responses under way hold.
 #[derive(Clone, Default)]
 pub(crate) struct ResponseMemory(Arc<AtomicUsize>);
@@ -38,7 +42,8 @@ impl ResponseMemory {
 
 #[derive(Clone, Copy)]
 struct Progress {
-    began: Instant,
+    /// Absent for a [`LongDownload`].
+    began: Option<Instant>,
     last_piece: Instant,
     bytes: usize,
 }
@@ -90,7 +95,8 @@ impl Responses {
         }
         let bytes = footprint.or(length).unwrap_or(0) + BUFFER_BYTES;
         self.memory.0.fetch_add(bytes, Ordering::Relaxed);
-        self.progress.send_replace(Some(Progress { began: Instant::now(), last_piece: Instant::now(), bytes }));
+        let began = response.extensions().get::<LongDownload>().is_none().then(Instant::now);
+        self.progress.send_replace(Some(Progress { began, last_piece: Instant::now(), bytes }));
         let sending = ResponseGuard { bytes, memory: self.memory.clone(), progress: self.progress.clone() };
         if let Some(length) = length {
             response.headers_mut().insert(header::CONTENT_LENGTH, length.into());
@@ -110,7 +116,7 @@ impl Responses {
             // From half on, so that those who do not read are gone before anyone is refused.
             let is_memory_short = self.memory.held().saturating_sub(bytes) >= response_bytes / 2;
             let longest_pause = if is_memory_short { SHORT_PAUSE } else { 2 * request_timeout };
-            if last_piece.elapsed() >= longest_pause || began.elapsed() >= 8 * request_timeout {
+            if last_piece.elapsed() >= longest_pause || began.is_some_and(|it| it.elapsed() >= 8 * request_timeout) {
                 return;
             }
         }

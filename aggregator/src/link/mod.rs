@@ -113,14 +113,14 @@ struct Link {
 
 /// Serves one connection for `location`, until it ends or its token does. A collector in this process has none.
 pub(crate) async fn serve(links: Arc<Links>, channel: Channel, location: LocationName, token: Option<StoredToken>) {
-    let (expiry, token_ended) = token.map(|it| (state::expiry(&it.token), it.ended)).unwrap_or_default();
+    let (token, token_ended) = token.map(|it| (Some(it.token), it.ended)).unwrap_or_default();
     let epoch = links.own.begin_epoch();
     let generation = links.shared.read().generation;
     let exchange = Exchange::default();
     let mut link = Link { links, channel, location, epoch, generation, token_ended, has_sent_hello: false, exchange };
     let ending = match link.token_ended.clone().run_until_cancelled(link.run()).await {
         Some(Err(ending)) => ending,
-        None => expiry.map_or_else(revoked, LinkEnd::Refused),
+        None => token.and_then(|it| state::expiry(&it, link.links.shared.now())).map_or_else(revoked, LinkEnd::Refused),
     };
     let Link { links, channel, location, epoch, has_sent_hello, exchange, .. } = link;
     // Whoever waits for a reply learns at once that none will come.

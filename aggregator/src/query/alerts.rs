@@ -10,6 +10,8 @@ use crate::fleet::admin::FleetError;
 use crate::selection::SelectedView;
 use crate::state::{SharedView, View};
 
+const MAX_PENDING: usize = 1_000;
+
 /// `base_url` is the console's address, for each alert's link.
 pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_url: &str) -> QueryResult<AlertList> {
     // This comes first, so that the view is never older than `judgedAt`.
@@ -17,12 +19,12 @@ pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_u
     let store_failure = reader.sources.store_health.borrow().failure.clone();
     reader.read(filter, |SelectedView { view, selection, policy, now, .. }| {
         if let Some(unknown) = selection.unknown_locations(view).next().filter(|_| !with_resolved) {
-            return Err(FleetError::no_location(view, reader.grant(), unknown).into());
+            return Err(FleetError::no_location(view, reader.access(), unknown).into());
         }
         let alerts = AlertReader::new(view, selection, policy, now);
         Ok(AlertList {
             items: alerts.list(with_resolved, base_url),
-            held: alerts.pending(&evaluation),
+            held: alerts.pending(&evaluation).take(MAX_PENDING).collect(),
             receivers: receivers(reader, view),
             time: now,
             judged_at: evaluation.at,
@@ -34,7 +36,7 @@ pub(crate) fn list(reader: &Reader, filter: &Filter, with_resolved: bool, base_u
 /// Only a token without limits is told of the receivers.
 pub(super) fn receivers(reader: &Reader, view: &View) -> Option<Vec<Receiver>> {
     let receivers = &reader.sources.alerting.receivers.clients;
-    reader.grant().is_unlimited().then(|| receivers.iter().map(|it| it.status(view)).collect())
+    reader.access().is_unlimited().then(|| receivers.iter().map(|it| it.status(view)).collect())
 }
 
 /// Says so if alerts have not been judged for long. An empty list must not pass for good news while nothing can fire.

@@ -27,7 +27,7 @@ pub(crate) struct CheckedRecord<'a> {
 impl CheckedRecords {
     pub(crate) fn gather(selected: SelectedView<'_>) -> Self {
         let workloads = selected.view.workloads_with(Facet::checked());
-        let workloads = workloads.filter(|(key, _)| selected.selection.has_workload(key));
+        let workloads = workloads.filter(|(key, _)| selected.selection.may_have_workload(key));
         Self {
             locations: selected.locations().map(|it| (it.name.clone(), it.clone())).collect(),
             workloads: workloads.map(|(_, entries)| entries.clone()).collect(),
@@ -41,7 +41,7 @@ impl CheckedRecords {
         basis: FreshnessBasis<'a>,
     ) -> impl Iterator<Item = CheckedRecord<'a>> {
         let entries = self.workloads.iter().flat_map(|entries| entries.iter());
-        entries.filter(|(_, entry)| entry.has_checks() && selection.has_entry(entry)).filter_map(
+        entries.filter(|(name, entry)| entry.has_checks() && selection.has_entry(name, entry)).filter_map(
             move |(location, entry)| {
                 let obstacle = match listed(self.locations.get(location)?, entry, basis)?.freshness {
                     Freshness::Live => entry.unreadable.as_ref().map(|_| "its workload cannot be read"),

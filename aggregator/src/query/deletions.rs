@@ -43,7 +43,7 @@ pub(super) async fn recent(reader: &Reader, selection: &Selection, workload: &Wo
         for it in transitions
             .into_iter()
             .filter(|it| !it.detail.event.is_of_alerts())
-            .filter(|it| it.key().is_some_and(|key| selection.has_workload(&key)))
+            .filter(|it| it.key().is_some_and(|key| selection.has_workload(&it.location, &key)))
         {
             let is_its_last = lacking.remove(&it.location);
             if is_its_last && is_selected_member(selection, &it) && it.detail.event == TransitionEvent::Deleted {

@@ -1,6 +1,6 @@
 //! The environments, and the locations that each selects.
 
-use adsum_model::Grant;
+use adsum_model::Access;
 use adsum_model::api::{Environment, EnvironmentList};
 
 use crate::selection::SelectedView;
@@ -8,15 +8,15 @@ use crate::state::{StoredEnvironment, View};
 
 pub(crate) fn list(selected: SelectedView<'_>) -> EnvironmentList {
     let SelectedView { view, selection, .. } = selected;
-    let all = view.fleet_config().environments.iter().map(|(name, it)| describe(view, selection.grant(), name, it));
-    let items = all.filter(|it| selection.grant().locations.is_empty() || !it.locations.is_empty()).collect();
+    let all = view.fleet_config().environments.iter().map(|(name, it)| describe(view, selection.access(), name, it));
+    let items = all.filter(|it| selection.access().locations(None).is_none() || !it.locations.is_empty()).collect();
     EnvironmentList { items, unseen: selected.unseen() }
 }
 
-pub(crate) fn describe(view: &View, grant: &Grant, name: &str, stored: &StoredEnvironment) -> Environment {
-    let members = view.locations().filter(|it| view.is_visible_to(grant, &it.name) && it.matches(&stored.selector));
+pub(crate) fn describe(view: &View, access: &Access, name: &str, stored: &StoredEnvironment) -> Environment {
+    let members = view.locations().filter(|it| view.is_visible_to(access, &it.name) && it.matches(&stored.selector));
     // A selector may name locations that the token does not cover.
-    let selector = if view.hides_locations_from(grant) { "" } else { stored.selector.as_str() };
+    let selector = if view.hides_locations_from(access) { "" } else { stored.selector.as_str() };
     Environment {
         name: name.into(),
         selector: selector.into(),

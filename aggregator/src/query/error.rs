@@ -21,6 +21,8 @@ pub(crate) enum QueryError {
     #[error("`after` must be the `next` of an earlier page")]
     BadPage,
     #[error("{0}")]
+    BadDuration(&'static str),
+    #[error("{0}")]
     NoRecord(String),
     #[error("{0}")]
     HistoryUnreadable(String),

@@ -41,10 +41,10 @@ pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBou
     let view = shared.read();
     let selected = SelectedView::new(shared, &view, selection);
     items.retain(|it| match it.key() {
-        Some(key) => selection.has_workload(&key) && is_selected_member(selection, it),
+        Some(key) => selection.has_workload(&it.location, &key) && is_selected_member(selection, it),
         // That a location's alert fired may show that another namespace could not be seen.
         None if it.detail.event == TransitionEvent::AlertFired || it.detail.event == TransitionEvent::AlertResolved => {
-            selection.sees_all_namespaces() && selection.lists_location(&view, &it.location)
+            selection.access().sees_all_of(&it.location) && selection.lists_location(&view, &it.location)
         }
         None => selection.lists_location(&view, &it.location),
     });
@@ -53,11 +53,11 @@ pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBou
     }
     date_silences(&mut items, shared.policy.thresholds.silent_after());
     // The message of a location's own transition may name another namespace.
-    for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.sees_all_namespaces()) {
+    for own in items.iter_mut().filter(|it| it.workload.is_none() && !selection.access().sees_all_of(&it.location)) {
         own.detail.message.clear();
     }
     for Transition { detail, .. } in &mut items {
-        detail.comment.take_if(|_| !selection.grant().is_unlimited());
+        detail.comment.take_if(|_| !selection.access().is_unlimited());
         if let Some(change) = detail.change.as_ref().filter(|_| detail.event != TransitionEvent::Seen) {
             detail.message = change.to_string();
         }

@@ -17,13 +17,13 @@ use crate::state::{self, RecordEntry};
 
 /// Counting its workloads is the costly part of describing a location.
 pub(crate) fn without_counts(selected: SelectedView<'_>, location: &state::Location) -> Location {
-    let sees = |namespace: &str| selected.selection.grant().sees_namespace(namespace);
+    let sees = |namespace: &str| selected.selection.access().sees(&location.name, namespace);
     location.summary(sees, WorkloadCounts::default(), selected.policy, selected.now)
 }
 
 /// It leaves out the location's environments and missing workloads, which the metrics do not need.
 pub(crate) fn summary(selected: SelectedView<'_>, location: &state::Location) -> Location {
-    let sees = |namespace: &str| selected.selection.grant().sees_namespace(namespace);
+    let sees = |namespace: &str| selected.selection.access().sees(&location.name, namespace);
     location.summary(sees, selected.view.counts(&location.name, sees, selected.basis()), selected.policy, selected.now)
 }
 
@@ -31,9 +31,9 @@ pub(super) fn describe(selected: SelectedView<'_>, location: &state::Location) -
     let SelectedView { view, selection, .. } = selected;
     let environments = view.fleet_config().environments_of(location).map(ToString::to_string).collect();
     let missing = view.missing_in(&location.name).iter().filter_map(|workload| workload.namespace.as_ref());
-    let silence = silences::summary(view, location, selection.grant(), selected.now);
+    let silence = silences::summary(view, location, None, selection.access(), selected.now);
     let mut described = Location { environments, silence, ..summary(selected, location) };
-    described.workloads.missing = missing.filter(|it| selection.grant().sees_namespace(it)).count() as u32;
+    described.workloads.missing = missing.filter(|it| selection.access().sees(&location.name, it)).count() as u32;
     described
 }
 
@@ -48,13 +48,13 @@ pub(crate) fn one(selected: SelectedView<'_>, name: &LocationName) -> QueryResul
     let location = selected.view.location(name).filter(|_| selected.selection.lists_location(selected.view, name));
     Ok(describe(
         selected,
-        location.ok_or_else(|| FleetError::no_location(selected.view, selected.selection.grant(), name))?,
+        location.ok_or_else(|| FleetError::no_location(selected.view, selected.selection.access(), name))?,
     ))
 }
 
 pub(crate) fn with_last_ran(selected: SelectedView<'_>, name: &LocationName) -> QueryResult<Location> {
     let location = one(selected, name)?;
-    let entries = selected.view.entries(name).filter(|entry| selected.selection.has_entry(entry));
+    let entries = selected.view.entries(name).filter(|entry| selected.selection.has_entry(name, entry));
     Ok(Location { last_ran: Some(entries.map(|entry| last_ran(entry)).collect()), ..location })
 }
 
@@ -72,12 +72,12 @@ fn last_ran(entry: &RecordEntry) -> LastRan {
 /// Ctrlplane deletes whatever a set leaves out, so a set that may be incomplete is refused.
 pub(crate) fn for_ctrlplane(reader: &Reader, filter: &Filter) -> QueryResult<CtrlplaneResourceSet> {
     let view = reader.shared.read();
-    if filter.location.is_none() && view.hides_locations_from(reader.grant()) {
+    if filter.location.is_none() && view.hides_locations_from(reader.access()) {
         return Err(QueryError::ExportExceedsToken);
     }
-    let selection = Selection::new(filter, reader.grant().clone(), &view)?;
+    let selection = Selection::new(filter, reader.access().clone(), &view)?;
     if let Some(unknown) = selection.unknown_locations(&view).next() {
-        return Err(FleetError::no_location(&view, reader.grant(), unknown).into());
+        return Err(FleetError::no_location(&view, reader.access(), unknown).into());
     }
     let selected = SelectedView::new(&reader.shared, &view, &selection);
     let resource = |location: &state::Location| {

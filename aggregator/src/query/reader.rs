@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use adsum_model::api::Filter;
-use adsum_model::{Grant, Timestamp, WorkloadRef};
+use adsum_model::{Access, Timestamp, WorkloadRef};
 use tokio::sync::watch;
 
 use super::error::QueryResult;
@@ -30,33 +30,39 @@ pub(crate) struct Sources {
 }
 
 /// A handler that takes one needs the role `reader`. Each selection that it makes is within its token's limits.
+#[derive(Clone)]
 pub(crate) struct Reader {
     pub(crate) caller: StoredToken,
+    access: Access,
     pub(crate) shared: Arc<SharedView>,
     pub(crate) sources: Arc<Sources>,
 }
 
 impl Reader {
-    pub(crate) fn grant(&self) -> &Grant {
-        &self.caller.token.grant
+    pub(crate) fn new(caller: StoredToken, shared: Arc<SharedView>, sources: Arc<Sources>) -> Self {
+        Self { access: caller.token.access(), caller, shared, sources }
+    }
+
+    pub(crate) fn access(&self) -> &Access {
+        &self.access
     }
 
     /// The same caller, reading the fleet as it was known at a time; as it is, with none.
     pub(crate) async fn at(&self, time: Option<Timestamp>) -> QueryResult<Self> {
-        let Self { caller, shared, sources } = self;
+        let Self { shared, sources, .. } = self;
         let shared = match time {
             Some(time) => sources.past.at(shared, &sources.store, time).await?,
             None => shared.clone(),
         };
-        Ok(Self { caller: caller.clone(), shared, sources: sources.clone() })
+        Ok(Self { shared, ..self.clone() })
     }
 
     pub(crate) fn select(&self, filter: &Filter) -> Result<Selection, FilterError> {
-        Selection::new(filter, self.grant().clone(), &self.shared.read())
+        Selection::new(filter, self.access().clone(), &self.shared.read())
     }
 
     /// The filter must name a workload. Its namespace is looked up if it was left out.
-    pub(super) fn select_workload(&self, filter: &Filter) -> Result<(Selection, WorkloadRef), FilterError> {
+    pub(crate) fn select_workload(&self, filter: &Filter) -> Result<(Selection, WorkloadRef), FilterError> {
         let mut selection = self.select(filter)?;
         let workload = selection.resolve_workload(&self.shared.read())?.ok_or(FilterError::NoWorkload)?;
         Ok((selection, workload))
@@ -69,17 +75,17 @@ impl Reader {
         answer: impl FnOnce(SelectedView<'_>) -> Result<T, E>,
     ) -> Result<T, E> {
         let view = self.shared.read();
-        let selection = Selection::new(filter, self.grant().clone(), &view)?;
+        let selection = Selection::new(filter, self.access().clone(), &view)?;
         answer(SelectedView::new(&self.shared, &view, &selection))
     }
 
     /// The same for all that the token may see.
     pub(crate) fn read_all<T>(&self, answer: impl FnOnce(SelectedView<'_>) -> T) -> T {
-        Selection::all_of(self.grant().clone()).read(&self.shared, answer)
+        Selection::all_of(self.access().clone()).read(&self.shared, answer)
     }
 
     /// The error may quote any part of the file, so only a token without limits is told.
     pub(super) fn fleet_file_error(&self) -> Option<String> {
-        self.sources.fleet_file.error().filter(|_| self.grant().is_unlimited())
+        self.sources.fleet_file.error().filter(|_| self.access().is_unlimited())
     }
 }

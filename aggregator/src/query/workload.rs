@@ -31,7 +31,7 @@ pub(super) fn by_location<'a>(selected: SelectedView<'a>, workload: &WorkloadRef
     for location in view.locations().filter(|it| selection.has_location(&it.name)) {
         let lacks_expected = missing.contains(&location.name);
         let entries = kinds.iter_mut().filter_map(|kind| kind.seek(&location.name));
-        let reported = entries.filter(|entry| selection.has_entry(entry)).map(|entry| {
+        let reported = entries.filter(|entry| selection.has_entry(&location.name, entry)).map(|entry| {
             let proof = freshness_proof(location, entry, selected.basis());
             let state = StateOrMissing::Of(entry.state_under(proof));
             LocationStatus { location, state, entry: Some(entry), proof, lacks_expected }

@@ -5,16 +5,14 @@ use std::collections::BTreeSet;
 use adsum_model::api::NameType;
 use adsum_model::{ImageReference, Kind, WorkloadKey};
 
+use super::SelectedView;
 use super::suggestions::environments;
-use super::{SelectedView, sees_sync};
 use crate::state::{NamespacedName, RecordEntry};
 
 impl<'a> SelectedView<'a> {
     pub(crate) fn known_names(self, of: NameType) -> BTreeSet<String> {
         let Self { view, selection, .. } = self;
-        let syncs = view
-            .all_syncs()
-            .filter(|it| sees_sync(selection.grant(), it) && selection.has_namespace(&it.name.namespace));
+        let syncs = view.all_syncs().filter(|it| selection.has_namespace(&it.location, &it.name.namespace));
         match of {
             NameType::Workload => self.known_workloads().map(|it| format!("{}/{}", it.namespace, it.name)).collect(),
             NameType::Kind => {
@@ -39,7 +37,7 @@ impl<'a> SelectedView<'a> {
                 let labels = self.locations().flat_map(|it| it.labels.iter());
                 labels.map(|(key, value)| format!("{key}={value}")).collect()
             }
-            NameType::Environment => environments(view, selection.grant()).map(ToString::to_string).collect(),
+            NameType::Environment => environments(view, selection.access()).map(ToString::to_string).collect(),
         }
     }
 
@@ -58,7 +56,8 @@ impl<'a> SelectedView<'a> {
     fn one_entry_each(self) -> impl Iterator<Item = &'a RecordEntry> {
         let Self { view, selection, .. } = self;
         selection.workloads(view, None).filter_map(move |(_, entries)| {
-            let first = entries.iter().find(|(name, entry)| selection.has_location(name) && selection.has_entry(entry));
+            let first =
+                entries.iter().find(|(name, entry)| selection.has_location(name) && selection.has_entry(name, entry));
             first.map(|(_, entry)| &**entry)
         })
     }

@@ -16,8 +16,8 @@ use adsum_model::labels::InvalidLabel;
 use adsum_model::release::InvalidRelease;
 use adsum_model::selector::InvalidSelector;
 use adsum_model::{
-    Grant, InvalidName, Kind, LocationName, ReleaseRef, Role, Selector, Text, WorkloadKey, WorkloadRef, first_few,
-    labels, list_items, names, spelling,
+    Access, InvalidName, Kind, LocationName, ReleaseRef, Selector, Text, WorkloadKey, WorkloadRef, first_few, labels,
+    list_items, names, spelling,
 };
 
 pub(crate) use self::release_filter::{ReleaseFilter, sees_sync};
@@ -29,7 +29,7 @@ use crate::state::{
 };
 
 pub(crate) struct Selection {
-    grant: Grant,
+    access: Access,
     namespace: Option<Text>,
     workload: Option<WorkloadRef>,
     system: Option<Text>,
@@ -75,20 +75,20 @@ pub(crate) enum FilterError {
 }
 
 impl Selection {
-    pub(crate) fn new(filter: &Filter, grant: Grant, view: &View) -> Result<Self, FilterError> {
+    pub(crate) fn new(filter: &Filter, access: Access, view: &View) -> Result<Self, FilterError> {
         let workload: Option<WorkloadRef> = filter.workload.as_deref().map(str::parse).transpose()?;
         let namespace = filter.namespace.as_deref().map(names::namespace).transpose()?;
         let namespace = namespace.or_else(|| workload.as_ref()?.namespace.clone());
-        if let Some(namespace) = namespace.as_ref().filter(|namespace| !grant.sees_namespace(namespace)) {
-            let hint = spelling::suggesting(&spelling::nearest(namespace, &grant.namespaces));
+        if let Some(namespace) = namespace.as_ref().filter(|namespace| !access.sees_somewhere(namespace)) {
+            let hint = spelling::suggesting(&spelling::nearest(namespace, access.namespaces().unwrap_or_default()));
             let hint = hint.unwrap_or_else(|| "; ask an admin for one that does".into());
             return Err(FilterError::Namespace(namespace.clone(), hint));
         }
         let locations = filter.location.iter().flat_map(|list| list_items(list)).map(str::parse);
         let release = filter.release.as_deref().map(str::parse).transpose()?;
         let mut selection = Self {
-            release: release.map(|name| ReleaseFilter::new(name, &grant, view)),
-            grant,
+            release: release.map(|name| ReleaseFilter::new(name, &access, view)),
+            access,
             namespace,
             workload,
             system: filter.system.as_deref().map(labels::value).transpose()?,
@@ -103,9 +103,9 @@ impl Selection {
     }
 
     /// All that a token may see.
-    pub(crate) fn all_of(grant: Grant) -> Self {
+    pub(crate) fn all_of(access: Access) -> Self {
         Self {
-            grant,
+            access,
             namespace: None,
             workload: None,
             system: None,
@@ -118,12 +118,12 @@ impl Selection {
     }
 
     pub(crate) fn everything() -> Self {
-        Self::all_of(Grant::unlimited(Role::Reader))
+        Self::all_of(Access::unlimited())
     }
 
     /// Applies the selector, the environment and the release to the view again, and says whether they pick otherwise now.
     pub(crate) fn reselect(&mut self, view: &View) -> Result<bool, FilterError> {
-        let release = self.release.as_ref().map(|it| ReleaseFilter::new(it.name.clone(), &self.grant, view));
+        let release = self.release.as_ref().map(|it| ReleaseFilter::new(it.name.clone(), &self.access, view));
         let has_other_members = std::mem::replace(&mut self.release, release) != self.release;
         Ok(self.reselect_locations(view)? || has_other_members)
     }
@@ -131,7 +131,7 @@ impl Selection {
     fn reselect_locations(&mut self, view: &View) -> Result<bool, FilterError> {
         let environments = &view.fleet_config().environments;
         let unknown = |name: &Text| {
-            FilterError::Environment(name.clone(), suggestions::instead_of_environment(view, &self.grant, name))
+            FilterError::Environment(name.clone(), suggestions::instead_of_environment(view, &self.access, name))
         };
         let env = self.env.as_ref().map(|name| environments.get(name).ok_or_else(|| unknown(name))).transpose()?;
         let selectors: Vec<&Selector> = env.map(|it| &it.selector).into_iter().chain(&self.selector).collect();
@@ -158,8 +158,8 @@ impl Selection {
         self.matched.is_some()
     }
 
-    pub(crate) fn grant(&self) -> &Grant {
-        &self.grant
+    pub(crate) fn access(&self) -> &Access {
+        &self.access
     }
 
     /// The workload asked for, in the selected namespace.
@@ -190,8 +190,9 @@ impl Selection {
             && self.release.as_ref().is_none_or(|only| only.has(key, release))
     }
 
+    /// Whether the caller may see a location's part of the selected namespace, or with none, any part of it.
     pub(crate) fn may_see(&self, name: &LocationName) -> bool {
-        self.grant.sees_location(name)
+        self.namespace.as_ref().map_or_else(|| self.access.sees_some_of(name), |only| self.access.sees(name, only))
     }
 
     fn asks_for(&self, name: &LocationName) -> bool {
@@ -205,34 +206,36 @@ impl Selection {
 
     /// Whether an answer may speak of the location itself. That takes more than being allowed to see its records.
     pub(crate) fn lists_location(&self, view: &View, name: &LocationName) -> bool {
-        self.asks_for(name) && view.is_visible_to(&self.grant, name)
+        self.has_location(name) && view.is_visible_to(&self.access, name)
     }
 
     /// The selected locations, on the roster or not, or `None` if all are selected.
     pub(crate) fn location_names(&self) -> Option<impl Iterator<Item = LocationName>> {
-        let lists = [Vec::from_iter(&self.locations), Vec::from_iter(&self.grant.locations)];
-        let candidates =
-            self.matched.as_ref().map(Vec::from_iter).or(lists.into_iter().find(|list| !list.is_empty()))?;
-        Some(candidates.into_iter().filter(|name| self.has_location(name)).cloned())
+        let asked = self.matched.as_ref().or(Some(&self.locations).filter(|it| !it.is_empty()));
+        let candidates = asked.map(|it| it.iter().cloned().collect()).or_else(|| self.access.locations(None))?;
+        Some(candidates.into_iter().filter(|name| self.has_location(name)))
     }
 
     /// The locations that the filter names, and that do not exist or are hidden from the caller.
     pub(crate) fn unknown_locations<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a LocationName> {
-        self.locations.iter().filter(|name| !view.is_visible_to(&self.grant, name) || view.location(name).is_none())
+        let is_known =
+            |name| self.may_see(name) && view.is_visible_to(&self.access, name) && view.location(name).is_some();
+        self.locations.iter().filter(move |name| !is_known(name))
     }
 
     /// What an answer says of one of those.
     pub(crate) fn no_such_location(&self, view: &View, name: &LocationName) -> String {
-        let near = locations_near(view, &self.grant, name.as_str());
+        let mut near = locations_near(view, &self.access, name.as_str());
+        near.retain(|it| it != name.as_str());
         // A hidden location and one that does not exist must read alike.
-        let covered = if self.grant.sees_location(name) { "" } else { " among those that this token covers" };
+        let covered = if self.may_see(name) { "" } else { " among those that this token covers" };
         format!("no such location{covered}{}", spelling::suggesting(&near).unwrap_or_default())
     }
 
     /// Whether it may be asking about locations that are hidden from the caller. A selector is not tried on those, or
     /// it could spell out their names and labels.
     pub(crate) fn may_exceed_its_token(&self, view: &View) -> bool {
-        if self.grant.locations.is_empty() || !self.locations.is_empty() {
+        if self.access.locations(self.namespace.as_deref()).is_none() || !self.locations.is_empty() {
             return false;
         }
         match self.env.as_ref().and_then(|name| view.fleet_config().environments.get(name)) {
@@ -241,19 +244,15 @@ impl Selection {
         }
     }
 
-    pub(crate) fn sees_all_namespaces(&self) -> bool {
-        self.grant.namespaces.is_empty()
+    /// Neither the token nor the question leaves a namespace of the location out.
+    pub(crate) fn has_every_namespace(&self, location: &LocationName) -> bool {
+        self.access.sees_all_of(location) && self.namespace.is_none()
     }
 
-    /// Neither the token nor the question leaves a namespace out.
-    pub(crate) fn has_every_namespace(&self) -> bool {
-        self.sees_all_namespaces() && self.namespace.is_none()
-    }
-
-    /// The selected namespaces, or `None` if all are selected.
+    /// The namespaces that are selected in some location, or `None` if all are selected.
     pub(crate) fn namespaces(&self) -> Option<Vec<String>> {
         let own = self.namespace.as_ref().map(|only| vec![only.to_string()]);
-        own.or_else(|| (!self.sees_all_namespaces()).then(|| self.grant.namespaces.clone()))
+        own.or_else(|| self.access.namespaces())
     }
 
     /// The feed's topics that cover every selected record, even after labels change.
@@ -266,21 +265,33 @@ impl Selection {
         }
     }
 
-    pub(crate) fn has_namespace(&self, namespace: &str) -> bool {
-        self.grant.sees_namespace(namespace) && self.namespace.as_ref().is_none_or(|only| only == namespace)
+    /// Whether a namespace may be selected in some location. That alone allows nothing to be shown.
+    pub(crate) fn may_have_namespace(&self, namespace: &str) -> bool {
+        self.access.sees_somewhere(namespace) && self.namespace.as_ref().is_none_or(|only| only == namespace)
     }
 
-    pub(crate) fn has_workload(&self, key: &WorkloadKey) -> bool {
-        self.has_namespace(&key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
+    /// The same for a workload.
+    pub(crate) fn may_have_workload(&self, key: &WorkloadKey) -> bool {
+        self.may_have_namespace(&key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
     }
 
-    pub(crate) fn has_entry(&self, entry: &RecordEntry) -> bool {
-        self.has_workload(&entry.key) && self.has_member(&entry.key, entry.system().map(Text::as_str), entry.release())
+    /// This and the next two hold the location to the caller's limits, and not to the locations that were asked for.
+    pub(crate) fn has_namespace(&self, location: &LocationName, namespace: &str) -> bool {
+        self.access.sees(location, namespace) && self.namespace.as_ref().is_none_or(|only| only == namespace)
+    }
+
+    pub(crate) fn has_workload(&self, location: &LocationName, key: &WorkloadKey) -> bool {
+        self.has_namespace(location, &key.namespace) && self.workload.as_ref().is_none_or(|workload| workload.fits(key))
+    }
+
+    pub(crate) fn has_entry(&self, location: &LocationName, entry: &RecordEntry) -> bool {
+        self.has_workload(location, &entry.key)
+            && self.has_member(&entry.key, entry.system().map(Text::as_str), entry.release())
     }
 
     /// Whether any record of a workload may be selected.
     pub(crate) fn has_name(&self, view: &View, key: &WorkloadKey) -> bool {
-        self.has_workload(key)
+        self.may_have_workload(key)
             && self.system.as_ref().is_none_or(|only| view.has_facet(Facet::system(only), &name_of(key)))
             && self.release.as_ref().is_none_or(|only| only.may_have(view, key))
     }
@@ -288,14 +299,13 @@ impl Selection {
     /// A missing workload belongs to the selected system or release if it does in any location that the caller may see.
     fn is_member_elsewhere(&self, view: &View, name: &NamespacedName) -> bool {
         let mut entries = view.kinds_of(name).flat_map(|(_, entries)| entries.iter());
-        !self.selects_by_membership()
-            || entries.any(|(location, entry)| self.may_see(location) && self.has_entry(entry))
+        !self.selects_by_membership() || entries.any(|(location, entry)| self.has_entry(location, entry))
     }
 
     /// Whether an expected workload's record in a location would be selected, if there were one.
     pub(crate) fn would_have(&self, view: &View, location: &LocationName, expected: &WorkloadRef) -> bool {
         let name = namespaced_name(expected);
-        if !self.has_namespace(&name.0) {
+        if !self.has_namespace(location, &name.0) {
             return false;
         }
         let kind_of = |workload: &WorkloadRef| workload.kind.as_deref().map(Kind::of_word);
@@ -335,7 +345,7 @@ impl Selection {
                 let found = seek(&from)
                     .filter(|(namespace, _)| self.namespace.as_ref().is_none_or(|only| only == namespace))?;
                 from = match self.workload.as_ref().map(|workload| &workload.name) {
-                    _ if !self.has_namespace(&found.0) => next_namespace(&found),
+                    _ if !self.may_have_namespace(&found.0) => next_namespace(&found),
                     Some(wanted) if found.1 < *wanted => (found.0, wanted.clone()),
                     Some(wanted) if found.1 > *wanted => next_namespace(&found),
                     _ => {
@@ -355,10 +365,11 @@ impl Selection {
         }
         if self.namespace.is_none() {
             let is_there = |name: &NamespacedName| {
+                let is_selected = |location| self.has_location(location) && self.has_namespace(location, &name.0);
                 let mut entries =
-                    view.kinds_of(name).filter(|(key, _)| self.has_workload(key)).flat_map(|(_, it)| it.iter());
-                entries.any(|(it, _)| self.has_location(it))
-                    || view.missing_locations(name).iter().any(|(it, _)| self.has_location(&it.name))
+                    view.kinds_of(name).filter(|(key, _)| self.may_have_workload(key)).flat_map(|(_, it)| it.iter());
+                entries.any(|(it, _)| is_selected(it))
+                    || view.missing_locations(name).into_iter().any(|(it, _)| is_selected(&it.name))
             };
             let found: Vec<NamespacedName> =
                 self.names(NamespacedName::default(), |from| view.first_known(from)).filter(is_there).collect();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::{Grant, ReleaseName, ReleaseRef, Text, Tool, WorkloadKey};
+use adsum_model::{Access, ReleaseName, ReleaseRef, Text, Tool, WorkloadKey};
 
 use crate::state::{Facet, NamespacedName, SyncEntry, View, name_of};
 
@@ -19,19 +19,19 @@ pub(crate) struct ReleaseFilter {
 }
 
 /// Whether a token may see a GitOps tool's object.
-pub(crate) fn sees_sync(grant: &Grant, sync: &SyncEntry) -> bool {
-    grant.sees_location(&sync.location) && grant.sees_namespace(&sync.name.namespace)
+pub(crate) fn sees_sync(access: &Access, sync: &SyncEntry) -> bool {
+    access.sees(&sync.location, &sync.name.namespace)
 }
 
 impl ReleaseFilter {
     /// It rests only on what the token may see.
-    pub(crate) fn new(name: ReleaseName, grant: &Grant, view: &View) -> Self {
+    pub(crate) fn new(name: ReleaseName, access: &Access, view: &View) -> Self {
         let mut names = vec![name.name.clone()];
         let helm_releases = BTreeSet::from([name.clone()]);
         let (syncs, inventory, namespaces) = Default::default();
         let mut filter = Self { name, syncs, helm_releases, inventory, namespaces };
         while let Some(name) = names.pop() {
-            for sync in view.syncs_related_to(&name).filter(|sync| sees_sync(grant, sync)) {
+            for sync in view.syncs_related_to(&name).filter(|sync| sees_sync(access, sync)) {
                 let is_child = sync.status.parent.as_ref().is_some_and(|parent| filter.has_sync_meant_by(parent));
                 if !is_child && !filter.is_named(sync) && sync.set().as_ref() != Some(&filter.name) {
                     continue;

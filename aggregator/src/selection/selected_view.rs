@@ -68,7 +68,7 @@ impl<'a> SelectedView<'a> {
             let is_selected = move |(name, entry): &&AtLocation| {
                 selection.has_location(name)
                     && after.is_none_or(|(last_key, last_name)| (key, name) > (last_key, last_name))
-                    && selection.has_entry(entry)
+                    && selection.has_entry(name, entry)
             };
             let located = move |(name, entry): &AtLocation| {
                 Some(LocatedEntry { location: view.location(name)?.clone(), entry: entry.clone() })
@@ -125,7 +125,7 @@ impl<'a> SelectedView<'a> {
         let Self { view, selection, policy, now, .. } = self;
         let locations = self.locations_not_fully_live();
         let mut unseen =
-            locations.filter_map(|it| it.unseen(|name| selection.has_namespace(name), policy, now)).collect();
+            locations.filter_map(|it| it.unseen(|name| selection.has_namespace(&it.name, name), policy, now)).collect();
         for name in selection.unknown_locations(view) {
             note_unseen(&mut unseen, name, &selection.no_such_location(view, name));
         }
@@ -140,16 +140,21 @@ impl<'a> SelectedView<'a> {
         let asked = selection.namespaces();
         for location in self.locations_not_fully_live() {
             let Some(watched) = location.watches_only() else { continue };
-            if asked.as_ref().is_none_or(|asked| asked.iter().any(|it| !watched.contains(&Text::from(it)))) {
+            let is_unwatched =
+                |it: &String| selection.has_namespace(&location.name, it) && !watched.contains(&Text::from(it));
+            let granted = selection.access.grants().iter().flat_map(|grant| &grant.namespaces);
+            if selection.has_every_namespace(&location.name) || asked.iter().flatten().chain(granted).any(is_unwatched)
+            {
                 note_unseen(&mut unseen, &location.name, "its collector watches only some namespaces");
             }
         }
         let mut visited = 0;
         let unknown = Facet::state(State::Unknown);
         for name in selection.names(NamespacedName::default(), |from| view.first_with(unknown, from)) {
-            for (key, entries) in view.kinds_of(&name).filter(|(key, _)| selection.has_workload(key)) {
-                let unreadable =
-                    entries.iter().filter(|(it, entry)| selection.has_location(it) && entry.judged.is_none());
+            for (key, entries) in view.kinds_of(&name).filter(|(key, _)| selection.may_have_workload(key)) {
+                let selected =
+                    entries.iter().filter(|(it, _)| selection.has_location(it) && selection.has_workload(it, key));
+                let unreadable = selected.filter(|(_, entry)| entry.judged.is_none());
                 for (location, _) in unreadable {
                     note_unseen(&mut unseen, location, &format!("{}/{} cannot be read", key.namespace, key.name));
                 }

@@ -27,7 +27,7 @@ impl Snapshot {
 
     pub(crate) fn next_workload(&mut self, selection: &Selection) -> Option<Vec<LocatedEntry>> {
         let located = |(name, entry): &AtLocation| {
-            let location = self.locations.get(name).filter(|_| selection.has_entry(entry))?;
+            let location = self.locations.get(name).filter(|_| selection.has_entry(name, entry))?;
             Some(LocatedEntry { location: location.clone(), entry: entry.clone() })
         };
         Some(self.workloads.next()?.iter().filter_map(located).collect())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::spelling::{nearest, suggesting, typos};
-use adsum_model::{Grant, ReleaseName, Text, WorkloadKey, WorkloadRef, first_few, generated_names};
+use adsum_model::{Access, ReleaseName, Text, WorkloadKey, WorkloadRef, first_few, generated_names};
 
 use super::{SelectedView, sees_sync};
 use crate::state::{ByLocation, RecordEntry, View, listed};
@@ -31,32 +31,32 @@ impl Asked {
 }
 
 /// The locations that a token is told of, and that are near a name.
-pub(crate) fn locations_near(view: &View, grant: &Grant, name: &str) -> Vec<String> {
-    nearest(name, view.locations().filter(|it| view.is_visible_to(grant, &it.name)).map(|it| it.name.as_str()))
+pub(crate) fn locations_near(view: &View, access: &Access, name: &str) -> Vec<String> {
+    nearest(name, view.locations().filter(|it| view.is_visible_to(access, &it.name)).map(|it| it.name.as_str()))
 }
 
 /// A token that is limited to locations is told only of the environments that have one of them.
-pub(super) fn environments<'a>(view: &'a View, grant: &'a Grant) -> impl Iterator<Item = &'a Text> {
+pub(super) fn environments<'a>(view: &'a View, access: &'a Access) -> impl Iterator<Item = &'a Text> {
     let visible = view.fleet_config().environments.iter().filter(|(_, environment)| {
         let mut members = view.locations().filter(|it| it.matches(&environment.selector));
-        grant.locations.is_empty() || members.any(|it| view.is_visible_to(grant, &it.name))
+        access.locations(None).is_none() || members.any(|it| view.is_visible_to(access, &it.name))
     });
     visible.map(|(name, _)| name)
 }
 
-pub(crate) fn environments_near(view: &View, grant: &Grant, name: &str) -> Vec<String> {
-    nearest(name, environments(view, grant))
+pub(crate) fn environments_near(view: &View, access: &Access, name: &str) -> Vec<String> {
+    nearest(name, environments(view, access))
 }
 
 /// The clause that follows "there is no environment NAME". A label is easily taken for an environment.
-pub(super) fn instead_of_environment(view: &View, grant: &Grant, name: &str) -> String {
-    let labels = view.locations().filter(|it| view.is_visible_to(grant, &it.name)).flat_map(|it| it.labels.iter());
+pub(super) fn instead_of_environment(view: &View, access: &Access, name: &str) -> String {
+    let labels = view.locations().filter(|it| view.is_visible_to(access, &it.name)).flat_map(|it| it.labels.iter());
     let keys = labels.filter(|(_, value)| *value == name).map(|(key, _)| key);
     if let Some(key) = keys.min_by_key(|key| !key.contains("env")) {
         let label = format!("{key}={name}");
         return format!(", only a label; pass -l {label}, or define it with `adsum env set {name} {label}`");
     }
-    suggesting(&environments_near(view, grant, name)).unwrap_or_else(|| match first_few(environments(view, grant)) {
+    suggesting(&environments_near(view, access, name)).unwrap_or_else(|| match first_few(environments(view, access)) {
         none if none.is_empty() => "; define it with `adsum env set`".into(),
         known => format!("; there are {known}"),
     })
@@ -88,7 +88,7 @@ impl<'a> SelectedView<'a> {
     pub(super) fn releases_near(self, release: &ReleaseName) -> Vec<String> {
         let asked = Asked::new(Some(&release.namespace), &release.name);
         let marked = self.visible_workloads().filter_map(|(_, it)| self.first_listed(it)?.release()?.presumed_name());
-        let syncs = self.view.all_syncs().filter(|it| sees_sync(self.selection.grant(), it));
+        let syncs = self.view.all_syncs().filter(|it| sees_sync(self.selection.access(), it));
         let known = BTreeSet::from_iter(marked.chain(syncs.map(|it| it.name.clone())));
         if known.contains(release) {
             return Vec::new();
@@ -99,11 +99,11 @@ impl<'a> SelectedView<'a> {
 
     fn visible_workloads(self) -> impl Iterator<Item = (&'a WorkloadKey, &'a ByLocation)> {
         let all = self.view.workloads_from(&WorkloadKey::default()).map(|(key, entries)| (key, &**entries));
-        all.filter(move |(key, _)| self.selection.grant().sees_namespace(&key.namespace))
+        all.filter(move |(key, _)| self.selection.access().sees_somewhere(&key.namespace))
     }
 
     fn first_listed(self, entries: &'a ByLocation) -> Option<&'a RecordEntry> {
-        let mut visible = entries.iter().filter(|(name, _)| self.selection.may_see(name));
+        let mut visible = entries.iter().filter(|(name, it)| self.selection.access().sees(name, &it.key.namespace));
         let found = visible
             .find(|(name, entry)| self.view.location(name).and_then(|it| listed(it, entry, self.basis())).is_some());
         found.map(|(_, entry)| &**entry)

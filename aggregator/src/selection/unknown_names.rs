@@ -13,7 +13,7 @@ use super::{SelectedView, Selection};
 impl SelectedView<'_> {
     pub(crate) fn unknown_names(self) -> Vec<UnknownName> {
         let Self { view, selection, .. } = self;
-        let everything = Selection::all_of(selection.grant.clone());
+        let everything = Selection::all_of(selection.access.clone());
         let all = SelectedView { selection: &everything, ..self };
         let locations = selection.unknown_locations(view).map(|it| all.unknown(NameType::Location, it.as_str()));
         let labels = selection.selector.iter().flat_map(|selector| all.unknown_labels(selector));
@@ -26,7 +26,7 @@ impl SelectedView<'_> {
 
     /// Whether no workload is left once all that the token may see is narrowed in one way.
     fn lacks(self, narrow: impl FnOnce(&mut Selection)) -> bool {
-        let mut selection = Selection::all_of(self.selection.grant.clone());
+        let mut selection = Selection::all_of(self.selection.access.clone());
         narrow(&mut selection);
         SelectedView { selection: &selection, ..self }.known_workloads().next().is_none()
     }
@@ -120,7 +120,7 @@ impl SelectedView<'_> {
             return None;
         }
         // A selector may name locations that the token does not cover.
-        let message = match self.view.hides_locations_from(self.selection.grant()) {
+        let message = match self.view.hides_locations_from(self.selection.access()) {
             true => format!("The environment {name} has no location that this token covers."),
             false => format!("The environment {name} is {}, which no location matches.", selector.as_str()),
         };

@@ -45,7 +45,7 @@ impl SessionAttempt {
         request: SessionRequest,
     ) -> Result<Self, Refusal> {
         request.check().map_err(|fault| Refusal::new(code::BAD_REQUEST, fault))?;
-        token.token.act_as(Role::Operator);
+        token.token.act_as(request.action.role());
         let identity = token.token.identity.as_ref();
         let entry = AuditEntry {
             id: random_hex::<8>(),
@@ -152,16 +152,18 @@ impl SessionAttempt {
     }
 
     fn authorise(&self) -> Result<(), Refusal> {
-        let grant = &self.token.token.grant;
+        let token = &self.token.token;
+        let access = token.access();
         let AuditEntry { location, namespace, action, .. } = &self.entry;
-        let why = if self.token.token.revoked_at.is_some() || self.token.ended.is_cancelled() {
+        let why = if !token.is_good(self.sessions.shared.now()) || self.token.ended.is_cancelled() {
             return Err(self.why_ended());
-        } else if grant.role < Role::Operator {
-            let fix = tokens::how_to_get(&self.token.token, Role::Operator);
-            format!("the token has the role {}, and {} needs operator; {fix}", grant.role.as_str(), action.verb())
-        } else if !grant.sees_location(location) {
+        } else if token.grant.role < action.role() {
+            let [has, needs] = [token.grant.role, action.role()].map(Role::as_str);
+            let fix = tokens::how_to_get(token, action.role());
+            format!("the token has the role {has}, and {} needs {needs}; {fix}", action.verb())
+        } else if !access.sees_some_of(location) {
             format!("this token does not cover the location {location}; ask an admin for one that does")
-        } else if !grant.sees_namespace(namespace) {
+        } else if !access.sees(location, namespace) {
             format!("this token does not cover the namespace {namespace}; ask an admin for one that does")
         } else {
             return Ok(());
@@ -173,7 +175,7 @@ impl SessionAttempt {
         let view = self.sessions.shared.read();
         let workload = Some(self.request.workload.to_string());
         let filter = Filter { workload, location: Some(self.entry.location.to_string()), ..Filter::default() };
-        let selection = Selection::new(&filter, self.token.token.grant.clone(), &view);
+        let selection = Selection::new(&filter, self.token.token.access(), &view);
         let selection = selection.map_err(|fault| Refusal::new(code::BAD_REQUEST, fault.to_string()))?;
         let selected = SelectedView::new(&self.sessions.shared, &view, &selection);
         let found = selected.only_entry().ok_or_else(|| Refusal::new(code::NOT_FOUND, selected.why_no_record()))?;

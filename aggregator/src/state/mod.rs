@@ -31,6 +31,6 @@ pub(crate) use self::subscribers::{FeedSubscription, Topic};
 pub(crate) use self::sync_entry::SyncEntry;
 pub(crate) use self::token::{Claims, REVOKED, SignInEnds, StoredToken, expiry, scalar};
 pub(crate) use self::view::{
-    AtLocation, ByLocation, Facet, LocationCursor, NamespacedName, SharedView, View, name_of, namespaced_name,
-    next_name, next_namespace,
+    AtLocation, ByLocation, Facet, LocationCursor, NamespacedName, SharedView, View, expected_key, name_of,
+    namespaced_name, next_name, next_namespace,
 };

@@ -46,7 +46,17 @@ pub(crate) struct SignInEnds {
 impl StoredToken {
     pub(crate) fn new(hash: TokenHash, grant: Grant, name: &str, created: Timestamp) -> Self {
         let id = random_hex::<{ Token::ID_LENGTH / 2 }>();
-        let token = Token { id, name: name.into(), grant, created, revoked_at: None, declared: false, identity: None };
+        let token = Token {
+            id,
+            name: name.into(),
+            grant,
+            created,
+            expires: None,
+            last_used: None,
+            revoked_at: None,
+            declared: false,
+            identity: None,
+        };
         Self { hash, token, given_at_start: false, ended: CancellationToken::new(), claims: None, sign_in: None }
     }
 
@@ -62,7 +72,7 @@ impl StoredToken {
     }
 
     pub(crate) fn expires(&self) -> Option<Timestamp> {
-        self.token.identity.as_ref().map(|identity| identity.expires)
+        self.token.identity.as_ref().map(|identity| identity.expires).or(self.token.expires)
     }
 
     pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
@@ -72,22 +82,27 @@ impl StoredToken {
     /// Why `ended` has fired.
     pub(crate) fn why_ended(&self, now: Timestamp) -> Refusal {
         let is_revoked = |it: &SignInEnds| it.token.as_ref().is_some_and(CancellationToken::is_cancelled);
-        match self.sign_in.as_ref().filter(|it| it.own.is_cancelled() && !is_revoked(it) && !self.has_expired(now)) {
+        let ends_with_token = |it: &SignInEnds| self.has_expired(now) && it.expires <= now;
+        match self.sign_in.as_ref().filter(|it| it.own.is_cancelled() && !is_revoked(it) && !ends_with_token(it)) {
             Some(it) if it.expires <= now => Refusal::new(code::SIGNED_OUT, "the sign-in has expired; sign in again"),
             Some(_) => Refusal::new(code::SIGNED_OUT, "the browser was signed out"),
-            None => expiry(&self.token).unwrap_or_else(|| Refusal::new(code::TOKEN_REVOKED, REVOKED)),
+            None => expiry(&self.token, now).unwrap_or_else(|| Refusal::new(code::TOKEN_REVOKED, REVOKED)),
         }
     }
 
-    pub(crate) fn is_full_admin(&self) -> bool {
-        self.token.revoked_at.is_none() && self.token.grant == Grant::unlimited(Role::Admin)
+    pub(crate) fn is_full_admin(&self, now: Timestamp) -> bool {
+        self.token.is_good(now) && self.token.grant == Grant::unlimited(Role::Admin)
     }
 }
 
-/// Why what an issuer's token opened has ended. Ours end only by being revoked.
-pub(crate) fn expiry(token: &Token) -> Option<Refusal> {
-    let why = "the token has expired, or the rules that let it in have changed; get a new one";
-    token.identity.as_ref().map(|_| Refusal::new(code::TOKEN_EXPIRED, why))
+/// Why what a token opened has ended, unless that is because it was revoked.
+pub(crate) fn expiry(token: &Token, now: Timestamp) -> Option<Refusal> {
+    let why = match token.expires.filter(|end| *end <= now) {
+        Some(end) => format!("the token expired at {}; ask an admin for a new one", end.to_seconds()),
+        None if token.identity.is_none() => return None,
+        None => "the token has expired, or the rules that let it in have changed; get a new one".to_owned(),
+    };
+    Some(Refusal::new(code::TOKEN_EXPIRED, why))
 }
 
 /// A token is sent in a header, and the usual proxies take none longer.

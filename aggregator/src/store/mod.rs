@@ -3,11 +3,14 @@
 //! Either way, one batch is decided at a time, against a view that holds every batch before it. Both
 //! stores keep changes in one [`encoding`], and neither knows what kinds of things there are.
 
+mod archive;
+mod backup;
 mod encoding;
 mod error;
 mod logs;
 mod past;
 mod postgres;
+mod rows;
 mod sqlite;
 
 use std::path::PathBuf;
@@ -18,6 +21,7 @@ use adsum_model::Timestamp;
 use adsum_model::api::{AuditEntry, Transition};
 use parking_lot::RwLock;
 
+pub use self::backup::{check_backup, restore};
 pub(crate) use self::encoding::decode_batch;
 use self::error::Result;
 pub use self::error::StoreError;
@@ -26,8 +30,9 @@ pub(crate) use self::logs::{AuditFilter, HistoryFilter, PageBounds};
 pub(crate) use self::past::{Earlier, Undone};
 pub use self::postgres::{Database, InvalidDatabase};
 use self::postgres::{Lock, Postgres};
+pub use self::rows::{Backup, Restored};
 use self::sqlite::Sqlite;
-pub use self::sqlite::{Backup, back_up};
+pub use self::sqlite::{KEY_FILE, copy_store, has_store};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 

@@ -83,9 +83,8 @@ fn helm_command(name: &LocationName, token: &str, endpoint: &str, ca_file: Optio
 }
 
 async fn earlier_tokens(aggregator: &Endpoint, name: &LocationName) -> Result<Vec<String>, EndpointError> {
-    let TokenList { items } = aggregator.get("/v1/tokens", &()).await?;
-    let reports =
-        |it: &Token| it.grant.role == Role::Collector && it.grant.sees_location(name) && it.revoked_at.is_none();
+    let TokenList { items, time } = aggregator.get("/v1/tokens", &()).await?;
+    let reports = |it: &Token| it.grant.role == Role::Collector && it.grant.sees_location(name) && it.is_good(time);
     Ok(items.into_iter().filter(reports).map(|it| it.id).collect())
 }
 
@@ -110,8 +109,15 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
 
     let role = Role::Collector;
     let locations = vec![name.clone()];
-    let request =
-        NewToken { role, locations, namespaces: Vec::new(), name: String::new(), labels: given, first: !rotate };
+    let request = NewToken {
+        role,
+        locations,
+        namespaces: Vec::new(),
+        name: String::new(),
+        labels: given,
+        first: !rotate,
+        ttl_seconds: None,
+    };
     let IssuedToken { token, secret, hash } = aggregator.post("/v1/tokens", &request).await?;
     let entry = serde_saphyr::to_string(&BTreeMap::from([(&name, Entry { labels: &labels, token_hashes: [&hash] })]))?;
     let enrolment = Enrolment {

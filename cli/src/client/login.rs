@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow};
 use secrecy::ExposeSecret;
 use serde::Serialize;
 
+use super::sso::SsoFlags;
 use crate::connection::Connection;
 use crate::exit::Exit;
 use crate::output::table::{Cell, Table};
@@ -20,9 +21,11 @@ const MAX_TOKEN_BYTES: u64 = 16 << 10;
 #[derive(clap::Args)]
 #[command(
     after_help = "The token comes from --token-file or ADSUM_TOKEN, or else is asked for or read from standard input.
-With --token-command, the profile keeps the command and no token.
+With --token-command, the profile keeps the command and no token. With --sso, its token is renewed as it is used.
 
 Examples:
+  adsum login https://adsum.example.com --sso
+  adsum login https://adsum.example.com --sso --device-code
   adsum login https://adsum.example.com
   adsum login https://adsum.lab.example.com --profile lab --ca-file ca.crt < token
   adsum matrix --profile lab"
@@ -30,6 +33,8 @@ Examples:
 pub(crate) struct Login {
     /// The aggregator's URL
     url: Option<String>,
+    #[command(flatten)]
+    sso: SsoFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -77,33 +82,43 @@ fn ask_for_token() -> std::io::Result<String> {
 }
 
 /// Nothing is saved until the aggregator has accepted the token.
-pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()> {
+pub(crate) async fn login(Login { url, sso, connection }: Login) -> anyhow::Result<()> {
     let name = connection.profile_name().unwrap_or(DEFAULT_PROFILE).to_owned();
     if name == Profiles::UP || adsum_model::labels::value(&name).is_err() {
         return Err(Exit::usage("name the profile with letters, digits and dashes, and not `up`").into());
     }
-    let mut profiles = Profiles::read()?;
+    // A file that cannot be read is told of before anyone has signed in.
+    Profiles::read()?;
     let connection = connection.address;
     let endpoint = url.or(connection.url()).ok_or(Exit::usage("give the aggregator's URL, as https://HOST[:PORT]"))?;
-    let token = match connection.token()? {
-        Some(TokenSource::Command(_)) => "".into(),
-        Some(given) => given.read()?,
+    let ca_file = connection.ca_file.clone().map(std::path::absolute).transpose()?;
+    let mut profile = Profile { endpoint, ca_file, allow_plaintext: connection.allow_plaintext, ..Profile::default() };
+    match connection.token()? {
+        _ if sso.is_asked_for() => {
+            let (issuer, tokens) = sso.sign_in(&profile.open_with(TokenSource::Anonymous)?).await?;
+            profile.take_tokens(issuer, tokens);
+        }
+        Some(TokenSource::Command(_)) => profile.token_command = connection.command().map(String::from),
+        Some(given) => profile.token = given.read()?.expose_secret().into(),
         None => {
             let typed = ask_for_token().map_err(|error| anyhow!("cannot read a token: {error}"))?;
-            TokenSource::Value(typed.into()).read().map_err(|_| anyhow!("expected one token, and nothing else"))?
+            let token = TokenSource::Value(typed.into()).read();
+            profile.token = token.map_err(|_| anyhow!("expected one token, and nothing else"))?.expose_secret().into();
         }
-    };
-    let token_command = connection.command().map(String::from);
-    let ca_file = connection.ca_file.map(std::path::absolute).transpose()?;
-    let allow_plaintext = connection.allow_plaintext;
-    let profile = Profile { endpoint, token: token.expose_secret().into(), token_command, ca_file, allow_plaintext };
-    let known: Token = profile.clone().open()?.get("/v1/tokens/self", &()).await?;
+    }
+    let known: Token = Profile { sso: None, ..profile.clone() }.open()?.get("/v1/tokens/self", &()).await?;
     let who = match (known.grant.role.as_str(), &known.identity) {
-        (role, Some(_)) => format!("{} ({role})", known.name),
+        (_, Some(identity)) => {
+            let mut roles = Vec::from_iter(identity.grants.iter().map(|it| it.role.as_str()));
+            roles.dedup();
+            format!("{} ({})", known.name, roles.join(", "))
+        }
         (role, None) => role.to_owned(),
     };
     let said = format!("Signed in to {} as {who}, in the profile {name}", profile.endpoint);
     let kept = if profile.token_command.is_some() { "command" } else { "token" };
+    let _lock = Profiles::lock()?;
+    let mut profiles = Profiles::read()?;
     profiles.saved.insert(name.clone(), profile);
     profiles.current = Some(name);
     output::note(format!("{said}. Its {kept} is in {}.", profiles.write()?.display()));
@@ -111,12 +126,14 @@ pub(crate) async fn login(Login { url, connection }: Login) -> anyhow::Result<()
 }
 
 pub(crate) fn logout(Logout { profile }: Logout) -> anyhow::Result<()> {
+    let _lock = Profiles::lock()?;
     let mut profiles = Profiles::read()?;
     let name = profile.or(profiles.current.clone()).context("no profile is in use; name one with --profile")?;
-    profiles.saved.remove(&name).ok_or_else(|| profiles.unknown(&name))?;
+    let forgotten = profiles.saved.remove(&name).ok_or_else(|| profiles.unknown(&name))?;
     profiles.current.take_if(|current| *current == name);
     profiles.write()?;
-    output::note(format!("Forgot the profile {name}. Its token works until an admin revokes it."));
+    let until = if forgotten.sso.is_some() { "it expires" } else { "an admin revokes it" };
+    output::note(format!("Forgot the profile {name}. Its token works until {until}."));
     Ok(())
 }
 
@@ -128,6 +145,7 @@ struct Listed {
 }
 
 pub(crate) fn profile(ProfileArguments { action, output: format }: ProfileArguments) -> anyhow::Result<()> {
+    let _lock = matches!(action, Some(Action::Use { .. })).then(Profiles::lock).transpose()?;
     let mut profiles = Profiles::read()?;
     if let Some(Action::Use { name }) = action {
         let endpoint = profiles.named(&name)?.endpoint;

@@ -1,22 +1,25 @@
 //! `adsum token`.
 
 use std::io::Write;
+use std::time::Duration;
 
 use adsum_model::api::{Filter, IssuedToken, NewToken, Token, TokenList};
-use adsum_model::{LocationName, Role};
+use adsum_model::{LocationName, Role, Timestamp, parse_duration, short_age};
 use anyhow::ensure;
 
 use super::empty;
 use super::list_item;
 use super::selection::joined;
 use crate::connection::Connection;
-use crate::output::table::{Cell, Table};
+use crate::output::table::{Cell, Table, Tone};
 use crate::output::{self, Format};
+use crate::times::LocalTime;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   adsum token create --role collector --location eu-1 --label env=prod > eu-1.token
   adsum token create --role reader --namespace shop --name ci
+  adsum token create --role logs --namespace shop --ttl 24h
   adsum token list
   adsum token revoke 3f9c01d27a6b")]
 pub(crate) struct Arguments {
@@ -30,7 +33,7 @@ pub(crate) struct Arguments {
 enum Action {
     /// Make a token, and print it alone on standard output
     Create {
-        /// collector, reader, operator or admin
+        /// collector, reader, logs, operator or admin
         #[arg(long)]
         role: Role,
         /// Limit it to this location; may be repeated. A collector's token needs exactly one
@@ -45,8 +48,11 @@ enum Action {
         /// A note on what it is for
         #[arg(long, default_value = "", hide_default_value = true)]
         name: String,
+        /// How long it lasts, such as 24h or 90d [default: until it is revoked]
+        #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+        ttl: Option<Duration>,
     },
-    /// List tokens, without their secrets
+    /// List tokens, with their expiry and last use
     List {
         /// How to print
         #[arg(short, long, value_name = "FORMAT", default_value = "table", value_parser = Format::of_a_list())]
@@ -62,12 +68,15 @@ enum Action {
 pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::Result<()> {
     let endpoint = connection.for_client()?;
     match action {
-        Action::Create { role, location, namespace, label, name } => {
+        Action::Create { role, location, namespace, label, name, ttl } => {
             let labels = super::location::labels(&label)?;
-            let request = NewToken { role, locations: location, namespaces: namespace, name, labels, first: false };
+            let ttl_seconds = ttl.map(|ttl| ttl.as_secs());
+            let request =
+                NewToken { role, locations: location, namespaces: namespace, name, labels, first: false, ttl_seconds };
             let IssuedToken { token, secret, hash } = endpoint.post("/v1/tokens", &request).await?;
             writeln!(std::io::stdout(), "{secret}")?;
-            output::note(format!("Made token {}. It will not be shown again.", token.id));
+            let end = token.expires.map(|end| format!(", which expires at {}", LocalTime::now().show(end)));
+            output::note(format!("Made token {}{}. It will not be shown again.", token.id, end.unwrap_or_default()));
             if role == Role::Collector {
                 output::note(format!("For a fleet file, its hash is {hash}"));
             } else {
@@ -81,10 +90,13 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             }
         }
         Action::List { output: format } => {
-            let TokenList { items } = endpoint.get("/v1/tokens", &()).await?;
-            let headings = ["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "REVOKED", "NAME"];
+            let TokenList { items, time } = endpoint.get("/v1/tokens", &()).await?;
+            let headings =
+                ["ID", "ROLE", "LOCATIONS", "NAMESPACES", "CREATED", "EXPIRES", "LAST USED", "REVOKED", "NAME"];
             output::print_names(format, items.iter().map(|it| &it.id))?;
-            output::print_list(format, &items, || Table::new(headings).with_rows(items.iter().map(row)))?;
+            output::print_list(format, &items, || {
+                Table::new(headings).with_rows(items.iter().map(|it| row(it, time)))
+            })?;
         }
         Action::Revoke { id } => {
             check_id(&id)?;
@@ -106,7 +118,14 @@ pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn row(token: &Token) -> Vec<Cell> {
+fn expiry(end: Timestamp, now: Timestamp) -> Cell {
+    match end <= now {
+        true => Cell::new(format!("expired {} ago", short_age(now.since(end)))).toned(Tone::Faint),
+        false => Cell::new(end.to_seconds()),
+    }
+}
+
+fn row(token: &Token, now: Timestamp) -> Vec<Cell> {
     let limit = |names: Vec<&str>| Cell::new(if names.is_empty() { "all".to_owned() } else { names.join(",") });
     vec![
         Cell::new(&token.id),
@@ -114,6 +133,8 @@ fn row(token: &Token) -> Vec<Cell> {
         limit(token.grant.locations.iter().map(LocationName::as_str).collect()),
         limit(token.grant.namespaces.iter().map(String::as_str).collect()),
         Cell::new(token.created.to_seconds()),
+        token.expires.map_or(Cell::new("never"), |end| expiry(end, now)),
+        Cell::or_dash(token.last_used.map(|time| format!("{} ago", short_age(now.since(time))))),
         Cell::or_dash(token.revoked_at.map(|time| time.to_seconds())),
         Cell::new(&token.name),
     ]

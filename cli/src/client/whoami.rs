@@ -50,6 +50,7 @@ fn fields(Caller { endpoint, profile, token }: &Caller<'_>) -> Vec<(&'static str
     let Some(identity) = &token.identity else {
         let name = if token.name.is_empty() { String::new() } else { format!("{}, ", token.name) };
         fields.extend([("Who", format!("{name}token {}", token.id)), ("Role", role(&token.grant))]);
+        fields.extend(token.expires.map(|end| ("Expires", LocalTime::now().show(end))));
         return fields;
     };
     fields.extend([

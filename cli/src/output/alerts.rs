@@ -102,7 +102,8 @@ pub(crate) fn tried(receivers: &[Receiver]) -> Table {
 
 pub(crate) fn silences(SilenceList { items, time }: &SilenceList) -> Table {
     Table::new(["ID", "ENDS IN", "SELECTS", "LOCATIONS", "BY", "COMMENT"]).with_rows(items.iter().map(|it| {
-        let selects = it.env.iter().map(|env| format!("env {env}")).chain(it.selector.clone());
+        let env = it.env.as_ref().map(|env| format!("env {env}"));
+        let selects = [it.workload.clone(), env, it.selector.clone()].into_iter().flatten();
         vec![
             Cell::new(&it.id),
             Cell::new(short_age(it.until.since(*time))),

@@ -3,17 +3,16 @@
 use std::path::PathBuf;
 
 use adsum_aggregator::{
-    AlertDelay, AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys, Storage,
+    AlertDelay, AlertRules, AlertSettings, KEY_FILE, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys, Storage,
 };
 use adsum_model::api::AlertKind;
+use adsum_model::count;
 use anyhow::bail;
 
 use crate::exit::Exit;
 use crate::output::say;
 
 const KEY_VARIABLE: &str = "ADSUM_ALERT_KEY";
-const KEY_FILE: &str = "webhook.key";
-const OPTIONAL_KINDS: [AlertKind; 3] = [AlertKind::Failed, AlertKind::Down, AlertKind::Certificate];
 
 /// The URLs are taken as plain strings and checked afterwards, since the parser quotes a value that it refuses.
 #[derive(clap::Args)]
@@ -28,12 +27,12 @@ pub(super) struct AlertFlags {
     /// Send alerts to this Alertmanager; repeat it for each member of a cluster
     #[arg(long, env = "ADSUM_ALERTMANAGER", value_name = "URL", num_args = 1.., hide_env_values = true)]
     alertmanager: Vec<String>,
-    /// Also alert on these: failed, for a rollout; down, for a workload; certificate, for one that is about to
-    /// expire or cannot be used
+    /// Also alert on these: failed, down or degraded, for a workload in that state; missing, for one that the fleet
+    /// file expects; certificate, for one that is about to expire or cannot be used
     #[arg(long, env = "ADSUM_ALERT_ON", value_name = "KIND", value_delimiter = ',', value_parser = optional_kind)]
     alert_on: Vec<AlertKind>,
     /// How long trouble lasts before it fires, such as 10m, down=30s or off@env=dev; may be repeated [default: 5m for
-    /// a silent or blind location, 2m for a workload]
+    /// a silent or blind location, 10m for a degraded workload, 2m for any other]
     #[arg(long, env = "ADSUM_ALERT_DELAY", value_name = "[KIND=]TIME[@SELECTOR]", value_delimiter = ';')]
     alert_delay: Vec<AlertDelay>,
     /// Raise one alert for the fleet when this many locations fall silent together [default: 5, or from 3 if that is
@@ -50,8 +49,8 @@ pub(super) struct AlertFlags {
 }
 
 fn optional_kind(word: &str) -> Result<AlertKind, &'static str> {
-    let found = OPTIONAL_KINDS.into_iter().find(|kind| kind.as_str() == word.trim());
-    found.ok_or("only failed, down and certificate are off by default")
+    let found = AlertKind::OF_WORKLOADS.into_iter().find(|kind| kind.as_str() == word.trim());
+    found.ok_or("only failed, down, degraded, missing and certificate are off by default")
 }
 
 /// A variable holds several with white space between them.
@@ -76,29 +75,47 @@ fn keys_of(storage: &Storage) -> anyhow::Result<SigningKeys> {
         .inspect(|_| say(format!("Webhooks are signed with the key in {}", path.display())))?)
 }
 
+/// Which alerts fire and which do not, so that nobody finds out from an incident.
+fn summary(rules: &AlertRules, receivers: usize) -> String {
+    let (on, off): (Vec<_>, Vec<_>) = AlertKind::RAISED.into_iter().partition(|kind| rules.raises_anywhere(*kind));
+    let names = |kinds: Vec<AlertKind>| Vec::from_iter(kinds.into_iter().map(AlertKind::as_str)).join(", ");
+    let on = if on.is_empty() { "none".to_owned() } else { names(on) };
+    let off = if off.is_empty() { String::new() } else { format!(" Off: {}.", names(off)) };
+    let sent = match receivers {
+        0 => "There is no receiver, so they are only listed".to_owned(),
+        _ => format!("They go to {}", count(receivers as u32, "receiver")),
+    };
+    format!("Alerts that are on: {on}.{off} {sent}")
+}
+
 impl AlertFlags {
     /// With a receiver nothing changes, so that nobody is paged who did not ask for it.
     pub(super) fn raise_all_unless_set(&mut self, delay: AlertDelay) {
         let has_receiver = [&self.alert_webhook, &self.alert_slack, &self.alertmanager].iter().any(|it| !it.is_empty());
         if !has_receiver && self.alert_on.is_empty() && self.alert_delay.is_empty() {
-            self.alert_on = OPTIONAL_KINDS.into();
+            self.alert_on = AlertKind::OF_WORKLOADS.into();
             self.alert_delay = vec![delay];
         }
     }
 
     pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
         let is_on = |kind| self.alert_on.contains(&kind);
-        let on_failed = is_on(AlertKind::Failed);
-        let on_down = is_on(AlertKind::Down);
-        let on_certificate = is_on(AlertKind::Certificate);
-        let together = self.alert_together.map(|it| it as usize);
-        let rules = AlertRules { on_failed, on_down, on_certificate, delays: self.alert_delay, together };
+        let rules = AlertRules {
+            on_failed: is_on(AlertKind::Failed),
+            on_down: is_on(AlertKind::Down),
+            on_certificate: is_on(AlertKind::Certificate),
+            on_missing: is_on(AlertKind::Missing),
+            on_degraded: is_on(AlertKind::Degraded),
+            together: self.alert_together.map(|it| it as usize),
+            delays: self.alert_delay,
+        };
         if let Some(off) = rules.delays.iter().flat_map(AlertDelay::kinds).find(|kind| !rules.raises(**kind)) {
             bail!(Exit::usage(format!("--alert-delay names {0}, which is off; pass --alert-on {0}", off.as_str())));
         }
         let mut all = urls("--alert-webhook", ReceiverFormat::Webhook, &self.alert_webhook)?;
         all.extend(urls("--alert-slack", ReceiverFormat::Slack, &self.alert_slack)?);
         all.extend(urls("--alertmanager", ReceiverFormat::Alertmanager, &self.alertmanager)?);
+        say(summary(&rules, all.len()));
         let keys = match (self.alert_key_file, std::env::var_os(KEY_VARIABLE)) {
             (Some(path), _) => SigningKeys::from_file(&path)?,
             (None, Some(key)) => SigningKeys::parse(&key.to_string_lossy(), KEY_VARIABLE)?,

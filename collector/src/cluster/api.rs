@@ -11,6 +11,7 @@ use futures::stream::BoxStream;
 use tokio::time::{Instant, sleep};
 
 pub(crate) const NO_ANSWER: Text = Text::new_static("the API server does not answer");
+pub(crate) const SPDY: &str = "SPDY/3.1";
 /// The wait after a 429 that names none.
 pub(crate) const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
 /// A proxy's mistake must not stop a collector for a day.
@@ -22,7 +23,7 @@ pub trait ApiServer: Send + Sync {
     /// GETs a path, under a deadline of the implementation's own. The error says why there is no response.
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>>;
 
-    /// Opens a websocket to a pod, offering these protocols. Only a session does.
+    /// Opens a websocket to a pod, offering these protocols; or offered `SPDY/3.1`, what looks like one. Only a session does.
     fn upgrade<'a>(&'a self, _path: &'a str, _protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
         Box::pin(std::future::ready(Err("it is a recording, in which no pod runs".into())))
     }

@@ -17,9 +17,9 @@ use kube::{Client, Config};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use super::api::{ApiServer, NO_ANSWER, Response, Upgrade, parse_retry_after};
+use super::api::{ApiServer, NO_ANSWER, Response, SPDY, Upgrade, parse_retry_after};
 use super::kubeconfig::Kubeconfig;
-use super::plugin;
+use super::{plugin, spdy};
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const HEADER_DEADLINE: Duration = Duration::from_secs(20);
@@ -181,18 +181,30 @@ impl ApiServer for Kubernetes {
 
     fn upgrade<'a>(&'a self, path: &'a str, protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
         Box::pin(async move {
-            let mut request = http::Request::get(path).header(header::SEC_WEBSOCKET_PROTOCOL, protocols);
-            request.headers_mut().into_iter().for_each(|headers| headers.extend(upgrade_headers()));
-            let response = self.send(request).await?;
+            let response = self.send(upgrade_request(path, protocols)).await?;
             if response.status() != http::StatusCode::SWITCHING_PROTOCOLS {
                 return Ok(Upgrade::Refused(into_response(response)));
             }
             let chosen = response.headers().get(header::SEC_WEBSOCKET_PROTOCOL);
             let protocol = chosen.and_then(|it| it.to_str().ok()).unwrap_or_default().into();
             let connection = hyper::upgrade::on(response).await.map_err(|error| scrub(&root_cause(&error)))?;
-            Ok(Upgrade::Done(Tunnel::without_pings(TokioIo::new(connection)).await, protocol))
+            let connection = TokioIo::new(connection);
+            Ok(match protocols {
+                SPDY => Upgrade::Done(spdy::open(connection).await.map_err(|it| scrub(&root_cause(&it)))?, SPDY.into()),
+                _ => Upgrade::Done(Tunnel::without_pings(connection).await, protocol),
+            })
         })
     }
+}
+
+fn upgrade_request(path: &str, protocols: &str) -> http::request::Builder {
+    if protocols == SPDY {
+        let request = http::Request::post(path).header(header::CONNECTION, "Upgrade").header(header::UPGRADE, SPDY);
+        return request.header("x-stream-protocol-version", "v4.channel.k8s.io");
+    }
+    let mut request = http::Request::get(path).header(header::SEC_WEBSOCKET_PROTOCOL, protocols);
+    request.headers_mut().into_iter().for_each(|headers| headers.extend(upgrade_headers()));
+    request
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 use super::client::{ClientOutput, Input};
 
 pub(super) const NO_END_OF_INPUT: &str =
-    "this cluster cannot pass on the end of input, as Kubernetes 1.30 can, so a command that waits for it will not end";
+    "a proxy before this cluster cannot pass on the end of input, so a command that waits for it will not end";
 const UNREAD_FOR: Duration = Duration::from_secs(20);
 const UNREAD: &str = "the command has read no input for 20s; if it has ended, Kubernetes may never say so";
 const INPUT_CUT: &str = "the command ended before its input did. containerd cuts the input of a command that redirects \

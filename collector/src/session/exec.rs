@@ -6,24 +6,22 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use adsum_model::link::Refusal;
-use adsum_model::scrub;
 use adsum_model::session::{ERRORS, Exec, FromReplica, INPUT, OUTPUT, code};
-use adsum_transport::{Packet, TunnelSender};
+use adsum_model::{Text, scrub};
+use adsum_transport::{Packet, Tunnel, TunnelSender};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::client::{Client, ClientInput, ClientOutput, Input};
 use super::data_loss::{InputLossCheck, NO_END_OF_INPUT, OutputLossCheck};
 use super::pod::{PodApi, connection_lost};
+use crate::cluster::{CLOSE, SPDY, STATUS};
 
 /// An API server passes version 4 through. Version 5 it translates, and it may then lose the end of a slowly read output and
 /// still report success. So that is offered only where the end of input must be passed on.
 const DIRECT: &str = "v4.channel.k8s.io";
-const WITH_END_OF_INPUT: &str = "v5.channel.k8s.io, v4.channel.k8s.io";
-const STATUS: u8 = 3;
+const TRANSLATED: &str = "v5.channel.k8s.io";
 const RESIZE: u8 = 4;
-/// Only in version 5.
-const CLOSE: u8 = 255;
 const CTRL_D: u8 = 4;
 const BETWEEN_KEYS: Duration = Duration::from_millis(500);
 const ANY_SHELL: [&str; 3] = ["sh", "-c", "if command -v bash >/dev/null; then exec bash; else exec sh; fi"];
@@ -37,11 +35,11 @@ pub(super) async fn run(api: &PodApi<'_>, exec: &Exec, client: Client<'_>) -> Re
     let mut query = vec![("container", api.target.container.as_str())];
     query.extend(streams.into_iter().filter(|(_, on)| *on).map(|(name, _)| (name, "true")));
     query.extend(command.into_iter().map(|word| ("command", word)));
-    let offered = if exec.stdin && !exec.tty { WITH_END_OF_INPUT } else { DIRECT };
-    let (mut pod, protocol) = input.unless_disconnected(api.attach("exec", &query, offered)).await?;
+    let (mut pod, protocol) = input.unless_disconnected(attach(api, &query, exec.stdin && !exec.tty)).await?;
     client.send_message(FromReplica::Started(api.target.clone())).await?;
 
-    let is_translated = protocol.starts_with("v5.");
+    let is_translated = protocol == TRANSLATED;
+    let can_close = is_translated || protocol == SPDY;
     let mut input_check = InputLossCheck::default();
     let mut output_check = OutputLossCheck::default();
     let mut has_written = false;
@@ -58,7 +56,7 @@ pub(super) async fn run(api: &PodApi<'_>, exec: &Exec, client: Client<'_>) -> Re
     };
     let ended = tokio::select! {
         ended = output => ended,
-        Err(gone) = feed(input, &pod.sender, exec, is_translated, client, &mut input_check) => return Err(gone),
+        Err(gone) = feed(input, &pod.sender, exec, can_close, client, &mut input_check) => return Err(gone),
     };
     let of_input = input_check.warning().filter(|_| !exec.tty);
     // A command whose input containerd has cut has closed its output. One that wrote, as `head` does, stopped by choice.
@@ -70,6 +68,17 @@ pub(super) async fn run(api: &PodApi<'_>, exec: &Exec, client: Client<'_>) -> Re
         client.send_message(FromReplica::Note(warning.into())).await?;
     }
     ended
+}
+
+/// Kubernetes 1.29 lacks version 5, and some proxies do not pass SPDY. A protocol that is refused has started nothing.
+async fn attach(api: &PodApi<'_>, query: &[(&'static str, &str)], ends_input: bool) -> Result<(Tunnel, Text), Refusal> {
+    for protocol in [TRANSLATED, SPDY].into_iter().filter(|_| ends_input) {
+        match api.attach("exec", query, protocol).await {
+            Err(refused) if refused.code == code::CANNOT_START => {}
+            outcome => return outcome,
+        }
+    }
+    api.attach("exec", query, DIRECT).await
 }
 
 async fn feed(

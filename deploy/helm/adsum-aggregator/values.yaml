@@ -38,6 +38,21 @@ persistence:
 database:
   existingSecret: ""
   key: url
+backup:
+  # When to take one, as cron writes it, such as "17 3 * * *". It works on either store.
+  schedule: ""
+  # How many of the newest to keep.
+  keep: 7
+  # Their volume, which `helm uninstall` leaves.
+  size: 10Gi
+  storageClass: ""
+  existingClaim: ""
+  # Where to ask. By default that is the Service, or publicUrl if the aggregator does the TLS itself.
+  endpoint: ""
+  # The CA of that URL, unless it is a public one: /etc/adsum/ca.crt, or /etc/adsum/tls.crt if that is self-signed.
+  caFile: ""
+# Stop the aggregator, and run an idle pod in its place, in which to run `adsum restore`.
+restoring: false
 # Let this upgrade leave the database or the existingClaim for a volume of the chart's own. Nothing is moved there.
 changeStore: false
 # Let this upgrade take the last receiver of alerts away.
@@ -60,7 +75,7 @@ alerts:
   alertmanager: {existingSecret: "", key: url}
   # The key that signs webhooks. Without it, one is made in the store.
   signingKey: {existingSecret: "", key: key}
-  # Any of failed, down and certificate, which are off by default.
+  # Any of failed, down, degraded, missing and certificate, which are off by default.
   alsoOn: []
   # Such as [10m, "off@env=dev"].
   delays: []

@@ -26,8 +26,12 @@ pub enum AlertKind {
     Blind,
     /// A workload that was up serves nothing.
     Down,
+    /// A workload that the fleet file expects is not there.
+    Missing,
     /// A workload's rollout, or its latest run, failed.
     Failed,
+    /// A workload serves, but a replica or a route has a problem.
+    Degraded,
     /// The certificate of a workload's host is about to expire, or cannot be used.
     Certificate,
     /// Two collectors claim a location.
@@ -42,16 +46,21 @@ pub enum AlertKind {
 #[expect(missing_docs, reason = "the names say it")]
 impl AlertKind {
     /// Those that the aggregator raises by itself.
-    pub const RAISED: [Self; 8] = [
+    pub const RAISED: [Self; 10] = [
         Self::Fleet,
         Self::Silent,
         Self::Stale,
         Self::Blind,
         Self::Down,
+        Self::Missing,
         Self::Failed,
+        Self::Degraded,
         Self::Certificate,
         Self::Conflict,
     ];
+
+    /// Those that are about a workload. They are off unless asked for.
+    pub const OF_WORKLOADS: [Self; 5] = [Self::Down, Self::Missing, Self::Failed, Self::Degraded, Self::Certificate];
 
     pub fn as_str(self) -> &'static str {
         self.into()
@@ -59,8 +68,10 @@ impl AlertKind {
 
     pub fn severity(self) -> Severity {
         match self {
-            Self::Fleet | Self::Silent | Self::Stale | Self::Blind | Self::Down => Severity::Critical,
-            Self::Failed | Self::Certificate | Self::Conflict | Self::Test | Self::Other => Severity::Warning,
+            Self::Fleet | Self::Silent | Self::Stale | Self::Blind | Self::Down | Self::Missing => Severity::Critical,
+            Self::Failed | Self::Degraded | Self::Certificate | Self::Conflict | Self::Test | Self::Other => {
+                Severity::Warning
+            }
         }
     }
 }
@@ -109,7 +120,7 @@ pub struct AlertWorkload {
     pub namespace: String,
     /// Its name.
     pub name: String,
-    /// Its kind.
+    /// Its kind. It is empty for a missing workload that is expected without one.
     pub kind: Kind,
     /// The code for the cause.
     pub reason: Reason,
@@ -139,7 +150,7 @@ pub struct Alert {
     pub labels: Labels,
     /// The first 50 of its locations.
     pub details: Vec<AlertDetail>,
-    /// Only for `failed`, `down` and `certificate`.
+    /// Only for the kinds that are about a workload.
     pub workload: Option<AlertWorkload>,
     /// The alerts that it stands for, if it is the summary of a flood. It then has no `workload` and no `location`.
     /// Only receivers are sent summaries.
@@ -157,7 +168,7 @@ pub struct Alert {
     /// It still fires, but all is well again, and it resolves if that holds.
     #[serde(default, skip_serializing_if = "is_default")]
     pub recovering: bool,
-    /// All of its locations are silenced until then.
+    /// It is silenced in all of its locations until then.
     pub silenced_until: Option<Timestamp>,
     /// The silence that ends then.
     pub silence: Option<SilenceSummary>,
@@ -173,7 +184,7 @@ pub struct SummarisedAlert {
     pub id: String,
     /// What is wrong and why, or how it ended.
     pub message: String,
-    /// Only for `failed`, `down` and `certificate`.
+    /// Only for the kinds that are about a workload.
     pub workload: Option<AlertWorkload>,
 }
 
@@ -199,13 +210,13 @@ pub struct HeldAlert {
     pub message: String,
     /// The location.
     pub location: LocationName,
-    /// Only for `failed`, `down` and `certificate`.
+    /// Only for the kinds that are about a workload.
     pub workload: Option<AlertWorkload>,
     /// When the trouble began.
     pub since: Timestamp,
     /// When it fires, if nothing changes.
     pub due: Timestamp,
-    /// Its location is silenced until then.
+    /// It is silenced until then.
     pub silenced_until: Option<Timestamp>,
     /// The silence that ends then.
     pub silence: Option<SilenceSummary>,
@@ -258,6 +269,8 @@ pub struct ReceiverList {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewSilence {
+    /// Only this workload's alerts, as `NAMESPACE/NAME`.
+    pub workload: Option<String>,
     /// Only these locations.
     #[serde(default)]
     pub locations: Vec<LocationName>,
@@ -272,13 +285,15 @@ pub struct NewSilence {
     pub comment: String,
 }
 
-/// While it lasts, nothing fires for its locations.
+/// While it lasts, nothing fires for its locations, or for its workload in them.
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Silence {
     /// What it is ended by.
     pub id: String,
+    /// Its workload, if it is of one.
+    pub workload: Option<String>,
     /// The locations that it covers now.
     pub locations: Vec<LocationName>,
     /// Its label selector.
@@ -302,7 +317,7 @@ pub struct SilenceSummary {
     pub until: Timestamp,
     /// The name of the token that made it, or else its id.
     pub by: String,
-    /// Why. It is empty for a token with limits.
+    /// Why. It is empty for a token with limits, unless the silence is of a workload within them.
     pub comment: String,
 }
 

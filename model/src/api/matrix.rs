@@ -51,7 +51,7 @@ pub struct MatrixQuery {
 }
 
 /// A record's state, or `missing` for a workload that is expected and was not reported.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Text", into = "&'static str")]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum StateOrMissing {

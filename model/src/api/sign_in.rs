@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::SsoProof;
 use crate::access::Grant;
 use crate::time::Timestamp;
 
@@ -15,7 +16,7 @@ pub struct Identity {
     pub subject: String,
     /// When its token expires.
     pub expires: Timestamp,
-    /// Where each of its roles holds, from the lowest. A request is served under the first that is enough.
+    /// Where each of its roles holds, from the lowest. A request may reach wherever one with a high enough role does.
     pub grants: Vec<Grant>,
 }
 
@@ -27,6 +28,10 @@ pub enum SignInRequest {
     Token(String),
     /// What follows `#sign-in=` in a link.
     Code(String),
+    /// What an issuer has sent the browser back with.
+    Sso(SsoProof),
+    /// With `true`: the cookies of an earlier sign-in through an issuer, whose token is about to expire.
+    Renew(bool),
 }
 
 /// Unlike the enum's own JSON, this may have a null or a field that is not known.
@@ -34,13 +39,18 @@ pub enum SignInRequest {
 struct SignInFields {
     token: Option<String>,
     code: Option<String>,
+    sso: Option<SsoProof>,
+    renew: Option<bool>,
 }
 
 impl TryFrom<SignInFields> for SignInRequest {
     type Error = &'static str;
 
     fn try_from(fields: SignInFields) -> Result<Self, Self::Error> {
-        fields.token.map(Self::Token).xor(fields.code.map(Self::Code)).ok_or("expected either `token` or `code`")
+        let SignInFields { token, code, sso, renew } = fields;
+        let all = [token.map(Self::Token), code.map(Self::Code), sso.map(Self::Sso), renew.map(Self::Renew)];
+        let mut given = all.into_iter().flatten();
+        given.next().filter(|_| given.next().is_none()).ok_or("expected one of `token`, `code`, `sso` and `renew`")
     }
 }
 

@@ -5,7 +5,7 @@ use serde_with::skip_serializing_none;
 use utoipa::ToSchema;
 
 use super::Identity;
-use crate::access::{Grant, Role};
+use crate::access::{Access, Grant, Role};
 use crate::labels::Labels;
 use crate::names::LocationName;
 use crate::serde_support::is_default;
@@ -13,7 +13,7 @@ use crate::time::Timestamp;
 
 /// A request for a token. An unknown field is refused, since a misspelt limit would be no limit.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewToken {
     /// Its role.
     pub role: Role,
@@ -32,6 +32,9 @@ pub struct NewToken {
     /// Only for a collector: refuse it if its location has a token, or a collector has ever connected for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub first: bool,
+    /// How long it lasts. Without this, it lasts until it is revoked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttl_seconds: Option<u64>,
 }
 
 /// A token, without its secret.
@@ -48,6 +51,10 @@ pub struct Token {
     pub grant: Grant,
     /// When it was made.
     pub created: Timestamp,
+    /// When it stops working. An issuer's token has that in its `identity`.
+    pub expires: Option<Timestamp>,
+    /// When it was last shown to an aggregator, or had a link or a stream open.
+    pub last_used: Option<Timestamp>,
     /// When it was revoked.
     pub revoked_at: Option<Timestamp>,
     /// The fleet file lists its hash.
@@ -71,6 +78,19 @@ impl Token {
         }
         serves(&self.grant)
     }
+
+    /// Where it may act in the role that it has taken on.
+    pub fn access(&self) -> Access {
+        let grants = self.identity.as_ref().map_or(std::slice::from_ref(&self.grant), |it| &it.grants);
+        let role = self.grant.role;
+        let serves = |grant: &&Grant| grant.role == role || (grant.role > role && role != Role::Collector);
+        grants.iter().filter(serves).cloned().collect()
+    }
+
+    /// Whether it is neither revoked nor expired.
+    pub fn is_good(&self, now: Timestamp) -> bool {
+        self.revoked_at.is_none() && self.expires.is_none_or(|end| now < end)
+    }
 }
 
 /// A new token. Its secret is not kept, and cannot be shown again.
@@ -90,4 +110,7 @@ pub struct IssuedToken {
 pub struct TokenList {
     /// Oldest first.
     pub items: Vec<Token>,
+    /// The aggregator's time.
+    #[serde(default)]
+    pub time: Timestamp,
 }

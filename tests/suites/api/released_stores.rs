@@ -1,6 +1,7 @@
 //! Stores that the first release wrote, with every kind of thing that it kept. The files are never written again.
 
-use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys, back_up};
+use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use adsum_aggregator::{check_backup, copy_store, restore};
 use adsum_model::Digest;
 use adsum_tests::receiver::{Receiver, gist};
 use serde_json::{Value, json};
@@ -73,9 +74,12 @@ async fn a_sqlite_store_opens_whole() {
 }
 
 #[tokio::test]
-async fn a_backup_of_a_sqlite_store_can_be_restored() {
-    let [released, restored] = [Store::from_dump(SQLITE), Store::embedded()];
-    let backup = back_up(released.folder(), &restored.folder().join("adsum.db")).unwrap();
+async fn a_copy_of_a_sqlite_store_is_restored_whole_into_either_store() {
+    let [released, restored] = [Store::from_dump(SQLITE), Store::under_test()];
+    let copy = released.folder().join("copy.db");
+    copy_store(released.folder(), &copy).unwrap();
+    let backup = check_backup(&copy).await.unwrap();
     assert_eq!((backup.locations, backup.records, backup.damaged_pages), (2, 3, 0));
+    restore(&copy, restored.storage(), false).await.unwrap();
     check_that_it_opens_whole(SQLITE, restored).await;
 }

@@ -1,6 +1,6 @@
 //! What the store gives back after a restart.
 
-use adsum_aggregator::back_up;
+use adsum_aggregator::{check_backup, copy_store};
 use adsum_model::link::Report;
 use adsum_tests::scripted::{key, report};
 use rand::rngs::StdRng;
@@ -100,10 +100,13 @@ async fn a_page_that_is_damaged_under_a_running_aggregator_is_told_by_a_backup_a
     let _oslo = server.location("oslo", &["shop/web"]).await;
     server.store.damage_the_latest_record();
     let folder = server.store.folder();
-    let damaged_pages = || back_up(folder, &folder.join("copy.db")).unwrap().damaged_pages;
-    assert_eq!(damaged_pages(), 1);
+    let damaged_pages = async |name| {
+        copy_store(folder, &folder.join(name)).unwrap();
+        check_backup(&folder.join(name)).await.unwrap().damaged_pages
+    };
+    assert_eq!(damaged_pages("before.db").await, 1);
     server.go_round_the_log().await;
-    assert_eq!(damaged_pages(), 0);
+    assert_eq!(damaged_pages("after.db").await, 0);
     assert_eq!(server.restart(1).await.listed("").await, ["busy@rome ready live", "web@oslo ready live"]);
 }
 

@@ -50,8 +50,14 @@ const TABLE: &str = "
     UUU ++ +++++ +++++ +++++ +  GET /v1/whoami
     UUU FF +++++ +++++ +++++ U  POST /v1/sign-in/links
     UUU FF +++++ +++++ +++++ U  POST /v1/sign-in {\"token\":\"TOKEN\"}
+    +++ ++ +++++ +++++ +++++ +  GET /v1/sso
+    NNN NN NNNNN NNNNN NNNNN N  POST /v1/sso/authorize {\"issuer\":\"https://none\",\"redirectUri\":\"http://127.0.0.1/\"}
+    NNN NN NNNNN NNNNN NNNNN N  POST /v1/sso/device {\"issuer\":\"https://none\"}
+    NNN NN NNNNN NNNNN NNNNN N  POST /v1/sso/token {\"issuer\":\"https://none\",\"grant\":{\"type\":\"refresh\",\"token\":\"x\"}}
+    UUU FF +++++ +++++ +++++ U  POST /mcp {\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"matrix\"}}
     UUU FF FFFFF ++F+F ++F+F +  WS /v1/locations/{location}/session {\"open\":{\"workload\":\"shop/web\",\"action\":{\"type\":\"exec\",\"command\":[\"id\"]}}}
     UUU FF FFFFF ++NFF ++NFF U  POST /v1/silences {\"locations\":[\"oslo\"],\"forSeconds\":3600}
+    UUU FF FFFFF ++N+F ++N+F U  POST /v1/silences {\"workload\":\"shop/web\",\"locations\":[\"oslo\"],\"forSeconds\":3600}
     UUU FF FFFFF ++NFF ++NFF U  DELETE /v1/silences/{id}
     UUU FF FFFFF FFFFF +++++ U  GET /v1/audit
     UUU FF FFFFF FFFFF +++++ U  GET /v1/tokens
@@ -62,6 +68,7 @@ const TABLE: &str = "
     UUU FF FFFFF FFFFF +FFFF U  PUT /v1/environments/{name} {\"selector\":\"env=prod\"}
     UUU FF FFFFF FFFFF +FFFF U  DELETE /v1/environments/{name}
     UUU FF FFFFF FFFFF +FFFF U  GET /v1/exports/fleet
+    UUU FF FFFFF FFFFF +FFFF U  GET /v1/backup
     UUU FF FFFFF FFFFF +FFFF U  POST /v1/fleet/release
     UUU ++ FFFFF FFFFF FFFFF U  WS /v1/link
     UUU NN FFFFF FFFFF FFFFF U  WS /v1/link/tunnel?ticket=none
@@ -198,7 +205,10 @@ impl Server {
         let body = row.body.map(|body| body.replace("TOKEN", token.as_deref().unwrap_or("none")));
         request = match (row.method, &body) {
             ("WS", _) => request.headers(upgrade_headers()),
-            (_, Some(body)) => request.header("content-type", "application/json").body(body.clone()),
+            (_, Some(body)) => request
+                .header("content-type", "application/json")
+                .header("accept", "application/json, text/event-stream")
+                .body(body.clone()),
             _ => request,
         };
         let response = request.send().await.unwrap();

@@ -20,6 +20,8 @@ const KINDS: Partial<Record<string, [State, string]>> = {
   conflict: ["failed", "Conflict"],
   down: ["down", "Down"],
   failed: ["failed", "Failed"],
+  missing: ["missing", "Missing"],
+  degraded: ["degraded", "Degraded"],
   certificate: ["degraded", "Certificate"],
 };
 

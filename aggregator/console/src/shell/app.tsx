@@ -19,7 +19,13 @@ import { Header } from "./header";
 import { shownFor, titleOf } from "./shown";
 import { SignIn } from "./sign-in";
 
-export function App({ connection }: { connection: Connection }): JSX.Element {
+interface Props {
+  connection: Connection;
+  /** If the browser has just come back from an issuer, why that sign-in failed, if it did. */
+  ssoOutcome?: Promise<string | undefined>;
+}
+
+export function App({ connection, ssoOutcome }: Props): JSX.Element {
   const route = useRoute();
   const [live, setLive] = useState(connection.state);
   const [inView, setInView] = useState(firstInView);
@@ -32,14 +38,16 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   useLayoutEffect(() => connection.subscribe(subscription, question));
   useLayoutEffect(() => {
     connection.onChange = setLive;
-    const enter = async (code?: string): Promise<void> => {
-      if (code !== undefined) connection.setNotice(await signIn({ code }));
+    const enter = async (outcome?: Promise<string | undefined>): Promise<void> => {
+      const code = takeCode();
+      const signingIn = code === undefined ? outcome : signIn({ code });
+      if (signingIn) connection.setNotice(await signingIn);
       connection.open();
     };
-    void enter(takeCode());
+    void enter(ssoOutcome);
     // A link that is pasted into an open tab does not load the page again.
-    addEventListener("hashchange", () => void enter(takeCode()));
-  }, [connection]);
+    addEventListener("hashchange", () => void enter());
+  }, [connection, ssoOutcome]);
 
   const isPast = Boolean(pastOf(heading.route));
   const title =

@@ -68,7 +68,7 @@ function Who({ token }: { token: Api["Token"] }): JSX.Element {
       title={identity ? `${token.name}, signed in at ${identity.issuer}` : `Token ${token.id} ${token.name}`}
     >
       {identity && `${token.name} · `}
-      {(identity?.grants ?? [token]).map((grant) => grant.role).join(", ")}
+      {[...new Set((identity?.grants ?? [token]).map((grant) => grant.role))].join(", ")}
     </span>
   );
 }

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
+import type { Api } from "../api";
 import { signIn } from "../stream/sign-in";
+import { leaveFor, providers } from "../stream/sso";
 import { Warning } from "./banners";
 import { Brand } from "./header";
 import { keepWantedView } from "./wanted-view";
@@ -10,7 +12,10 @@ export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => vo
   const field = useRef<HTMLInputElement>(null);
   const [failure, setFailure] = useState<string>();
   const [isWaiting, setIsWaiting] = useState(false);
+  const [issuers, setIssuers] = useState<Api["SsoProvider"][]>([]);
   useEffect(() => field.current?.focus(), []);
+  // Without an answer, a token still works.
+  useEffect(() => void providers().then(setIssuers, () => undefined), []);
   useEffect(keepWantedView, []);
 
   const submit = async (event: Event): Promise<void> => {
@@ -29,10 +34,15 @@ export function SignIn({ why, onSignedIn }: { why?: string; onSignedIn: () => vo
         <Brand />
         <h1>Sign in</h1>
         {message && <Warning text={message} />}
+        {issuers.map(({ issuer, name }) => (
+          <button key={issuer} type="button" class="primary" onClick={() => void leaveFor(issuer).then(setFailure)}>
+            <span class="clip">Sign in with {name}</span>
+          </button>
+        ))}
         <label for="token">Token</label>
         {/* With no name, the token cannot be sent as part of an address. */}
         <input id="token" ref={field} type="password" autocomplete="off" placeholder="adsum_…" required />
-        <button class="primary">{isWaiting ? "Signing in…" : "Sign in"}</button>
+        <button class={issuers.length ? "" : "primary"}>{isWaiting ? "Signing in…" : "Sign in"}</button>
         <p class="faint">
           Or run <code>adsum console</code>, which prints a link that signs you in.
         </p>

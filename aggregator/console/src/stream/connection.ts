@@ -2,6 +2,7 @@
 
 import { type Api, socketUrl } from "../api";
 import { type Answer, Answers, type Question, type Subscription } from "./answers";
+import { renew, Renewal } from "./renewal";
 import { probe } from "./sign-in";
 
 /** A frame comes every 2 s or sooner. A link that is cut without a word would otherwise pass for a quiet one. */
@@ -44,6 +45,8 @@ export class Connection {
   #skew = 0;
   #failures = 0;
   #retry?: number;
+  #greetedAs?: Api["Token"];
+  #renewal = new Renewal(() => this.now());
 
   constructor() {
     const check = (): void => {
@@ -74,6 +77,7 @@ export class Connection {
   /** Forgets all that was shown. */
   signedOut(why?: string): void {
     this.#drop();
+    this.#renewal.follow();
     this.#answers.clear();
     this.#set({ status: "signed-out", why });
   }
@@ -103,6 +107,7 @@ export class Connection {
       const { token, version } = message;
       const same = this.state.token?.id === token.id;
       if (!same) this.#answers.clear();
+      this.#greetedAs = token;
       this.#set({ ...(same ? this.state : { status: "connecting", notice: this.state.notice }), token, version });
     } else if (message.type === "error") {
       // A proxy that signs people in has the next token by now.
@@ -119,6 +124,9 @@ export class Connection {
     if (!question) return;
     for (const id of this.#sent.keys()) if (id < frame.id) this.#sent.delete(id);
     this.#skew = Date.parse(frame.time) - this.#heardAt;
+    // The first frame of a stream tells the aggregator's time, by which the token expires.
+    if (this.#greetedAs) this.#renewal.follow(this.#greetedAs);
+    this.#greetedAs = undefined;
     this.#failures = 0;
     const isAnswered = question.key === this.#question?.key;
     // While a search is typed each frame is a letter behind, and that is not slow.
@@ -138,7 +146,9 @@ export class Connection {
     this.#drop();
     if (this.state.status !== "connecting") this.#set({ ...this.state, status: "lost", why: why ?? this.state.why });
     // A browser does not tell a page why its websocket failed, so a plain request has to.
-    const answer = await probe();
+    let answer = await probe();
+    // The machine may have slept, or the tab have been closed, past the end of an issuer's token.
+    if (answer.is === "signed-out" && typeof (await renew()) === "object") answer = await probe();
     if (this.#socket || this.state.status === "signed-out") return;
     if (answer.is === "signed-out") {
       const { token, notice } = this.state;

@@ -3,7 +3,7 @@
 import type { Api } from "../api";
 
 /** Longer than the aggregator waits for an issuer, so that its reason is the one shown. */
-const DEADLINE_MS = 12_000;
+export const DEADLINE_MS = 12_000;
 
 const COOKIE_NOT_KEPT =
   "the sign-in was accepted, but its cookie was not kept; allow cookies for this site, and check that no proxy drops them";

@@ -26,8 +26,9 @@ interface Props {
   route: Route;
   located: Api["WorkloadLocation"];
   serves: boolean;
-  /** Absent without the operator role. */
-  onOpen?: (target: Target) => void;
+  /** What the reader's roles allow here. */
+  permitted: Target["action"][];
+  onOpen: (target: Target) => void;
 }
 
 /** The containers of one replica, or else of any. */
@@ -39,14 +40,16 @@ function containersOf({ versions, jobExecutions }: Api["Status"], replica?: stri
   return [...new Set(owners.flatMap((it) => Object.keys(it.containers)))];
 }
 
-export function Detail({ route, located, serves, onOpen }: Props): JSX.Element {
+export function Detail({ route, located, serves, permitted, onOpen }: Props): JSX.Element {
   const { location, state, record, allows } = located;
 
   const actions = (replica?: string, only?: Target["action"]): JSX.Element => {
-    if (!onOpen || !record) return <></>;
+    if (permitted.length === 0 || !record) return <></>;
     const workload = qualifiedName(record.namespace, record.workloadKind, record.workload);
     const containers = containersOf(record.status, replica);
-    const offered = SESSIONS.filter(([action]) => (only ?? action) === action && (!replica || allows.includes(action)));
+    const offered = SESSIONS.filter(
+      ([action]) => permitted.includes(action) && (only ?? action) === action && (!replica || allows.includes(action)),
+    );
     const buttons = offered.map(([action, icon, word]) => (
       <button
         key={action}

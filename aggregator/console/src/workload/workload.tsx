@@ -26,6 +26,12 @@ interface Props {
   token?: Api["Token"];
 }
 
+const ACTIONS: Partial<Record<Api["Role"], Target["action"][]>> = {
+  logs: ["logs"],
+  operator: ["logs", "exec"],
+  admin: ["logs", "exec"],
+};
+
 export function Workload({ route, found, why, diff, environments, history, token }: Props): JSX.Element {
   const openSession = useContext(OpenSession);
   const { paging, places: locations, focus } = found;
@@ -38,12 +44,9 @@ export function Workload({ route, found, why, diff, environments, history, token
   const deletion = history?.items.find((it) => it.event === "deleted");
   const within = (limit: string[] | undefined, name?: string): boolean =>
     !limit?.length || limit.some((it) => it === name);
-  const mayOpen = (token?.identity?.grants ?? (token ? [token] : [])).some(
-    ({ role, locations, namespaces }) =>
-      (role === "operator" || role === "admin") &&
-      within(locations, focus?.location) &&
-      within(namespaces, why.workload.split("/")[0]),
-  );
+  const permitted = (token?.identity?.grants ?? (token ? [token] : []))
+    .filter((it) => within(it.locations, focus?.location) && within(it.namespaces, why.workload.split("/")[0]))
+    .flatMap((it) => ACTIONS[it.role] ?? []);
   return (
     <div class="workload stack">
       <div class="overall stack">
@@ -79,7 +82,7 @@ export function Workload({ route, found, why, diff, environments, history, token
         {diff && <Compare {...{ route, diff, environments }} suggested={why.compare} />}
         <History locations={locations} history={history} />
       </div>
-      {focus && <Detail route={route} located={focus} serves={serves(focus)} onOpen={mayOpen ? open : undefined} />}
+      {focus && <Detail route={route} located={focus} serves={serves(focus)} permitted={permitted} onOpen={open} />}
       {!focus && paging.total > 0 && (
         <p class="panel blank detail">
           {hasFilters(route)

@@ -34,10 +34,7 @@ pub(super) fn replace(view: &View, receiver: &ReceiverClient, refusals: &Refusal
     }
     let mut by_alert = BTreeMap::<&str, Queued<'_>>::new();
     for delivery in queue.filter(|it| it.alert.summarises.is_empty()) {
-        if matches!(
-            delivery.alert.kind,
-            AlertKind::Down | AlertKind::Failed | AlertKind::Certificate | AlertKind::Conflict
-        ) {
+        if delivery.alert.workload.is_some() || delivery.alert.kind == AlertKind::Conflict {
             by_alert.entry(&delivery.alert.id).or_default().push(delivery);
         }
     }

@@ -66,6 +66,8 @@ fn alert_name(kind: AlertKind) -> &'static str {
         AlertKind::Blind => "AdsumLocationBlind",
         AlertKind::Conflict => "AdsumLocationConflict",
         AlertKind::Down => "AdsumWorkloadDown",
+        AlertKind::Missing => "AdsumWorkloadMissing",
+        AlertKind::Degraded => "AdsumWorkloadDegraded",
         AlertKind::Failed => "AdsumRolloutFailed",
         AlertKind::Certificate => "AdsumCertificateNeeded",
         AlertKind::Test | AlertKind::Other => "AdsumTest",

@@ -24,10 +24,13 @@ pub(super) enum Priority {
 pub(super) fn priority(alert: &Alert) -> Priority {
     match alert.kind {
         AlertKind::Fleet | AlertKind::Silent | AlertKind::Stale | AlertKind::Blind => Priority::UnseenLocation,
-        AlertKind::Down => Priority::WorkloadDown,
-        AlertKind::Failed | AlertKind::Certificate | AlertKind::Conflict | AlertKind::Test | AlertKind::Other => {
-            Priority::Other
-        }
+        AlertKind::Down | AlertKind::Missing => Priority::WorkloadDown,
+        AlertKind::Failed
+        | AlertKind::Degraded
+        | AlertKind::Certificate
+        | AlertKind::Conflict
+        | AlertKind::Test
+        | AlertKind::Other => Priority::Other,
     }
 }
 

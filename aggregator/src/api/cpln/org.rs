@@ -31,7 +31,9 @@ fn gvcs_with_locations(selected: SelectedView<'_>) -> Vec<Value> {
     locations.sort_by_key(|location| !location.is_held() || location.has_unproven_scope(selected.basis()));
     let mut placed: BTreeMap<&Text, Vec<String>> = BTreeMap::new();
     for location in locations {
-        for namespace in view.namespaces(&location.name).into_iter().filter(|it| selection.has_namespace(it)) {
+        for namespace in
+            view.namespaces(&location.name).into_iter().filter(|it| selection.has_namespace(&location.name, it))
+        {
             placed.entry(namespace).or_default().push(format!("/org/{org}/location/{}", location.name));
         }
     }

@@ -62,10 +62,8 @@ pub(super) async fn tail(
     upgrade: Result<Upgrade, ApiError>,
 ) -> Result<Response, ApiError> {
     let secret = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let token = auth
-        .identify(secret.trim_start_matches("Bearer "), address.0)
-        .await?
-        .filter(|it| it.token.revoked_at.is_none());
+    let token =
+        auth.identify(secret.trim_start_matches("Bearer "), address.0).await?.filter(|it| it.token.is_good(auth.now()));
     let token = token.filter(|_| start != Some((NOTICE_TIME + 1).to_string()));
     let token = token.ok_or_else(|| not_supported(StatusCode::UNAUTHORIZED, NO_LOGS))?;
     let socket = sessions.slots.take_socket(token.hash).map_err(ApiError::no_room)?;

@@ -42,8 +42,10 @@ struct WorkloadSummary<'a> {
 impl<'a> WorkloadSummary<'a> {
     fn of(selected: SelectedView<'a>, workload: &'a WorkloadRef) -> Self {
         let SelectedView { view, selection, .. } = selected;
+        let namespace = workload.namespace.as_deref().unwrap_or_default();
+        let is_selected = |it: &LocationName| selection.has_location(it) && selection.has_namespace(it, namespace);
         let mut summary = Self::default();
-        for (location, entry) in view.in_each_location(workload, |name| selection.has_location(name)) {
+        for (location, entry) in view.in_each_location(workload, is_selected) {
             let Some(entry) = entry else { continue };
             let freshness = listed(location, entry, selected.basis()).map(|proof| proof.freshness);
             let live = freshness == Some(Freshness::Live) && entry.unreadable.is_none();
@@ -69,7 +71,7 @@ impl<'a> WorkloadSummary<'a> {
         }
         let lacking = view.missing_locations(&namespaced_name(workload));
         summary.unlisted +=
-            BTreeSet::from_iter(lacking.iter().map(|(it, _)| &it.name).filter(|it| selection.has_location(it))).len();
+            BTreeSet::from_iter(lacking.iter().map(|(it, _)| &it.name).filter(|it| is_selected(it))).len();
         summary
     }
 
@@ -136,7 +138,9 @@ fn workload(selected: SelectedView<'_>, workload: &WorkloadRef) -> Option<Value>
 
 /// The bare name, and `KIND:NAME` for each other kind that has it.
 fn kinds_with_name(SelectedView { view, selection, .. }: SelectedView<'_>, name: &NamespacedName) -> Vec<WorkloadRef> {
-    let is_visible = |entries: &ByLocation| entries.iter().any(|(location, _)| selection.has_location(location));
+    let is_visible = |entries: &ByLocation| {
+        entries.iter().any(|(it, _)| selection.has_location(it) && selection.has_namespace(it, &name.0))
+    };
     let mut kinds =
         Vec::from_iter(view.kinds_of(name).filter(|(_, entries)| is_visible(entries)).map(|(key, _)| &key.kind));
     kinds.sort_by_key(|kind| kind.rank());

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use adsum_model::yaml::{Entries, Fault, at, document, given};
 use adsum_model::{Grant, Role, names, parse_duration};
-use adsum_transport::{Reloading, read_roots};
+use adsum_transport::{Reloading, TokenSource, read_roots};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_saphyr::Spanned;
 use wildmatch::WildMatch;
 
+use super::client::Registration;
 use super::keys::{Keys, Source, protected_url};
 use super::rules::{Issuer, Rule};
 use crate::state::scalar;
@@ -31,7 +32,12 @@ struct Document {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct WrittenIssuer {
     issuer: Spanned<String>,
-    audience: Spanned<Value>,
+    #[serde(default, deserialize_with = "given")]
+    audience: Option<Spanned<Value>>,
+    client_id: Option<Spanned<Value>>,
+    client_secret_file: Option<Spanned<PathBuf>>,
+    display_name: Option<Spanned<String>>,
+    scopes: Option<Spanned<Value>>,
     ca_file: Option<Spanned<PathBuf>>,
     keys_url: Option<Spanned<String>>,
     trust_keys_for: Option<Spanned<String>>,
@@ -57,7 +63,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Issuer>, String> {
         .map_err(|(line, fault)| format!("--oidc-file is wrong at {}:{line}: {}", path.display(), yaml::shown(&fault)))
 }
 
-/// `folder` is where a relative `caFile` starts.
+/// `folder` is where a relative `caFile` or `clientSecretFile` starts.
 pub(crate) fn parse(bytes: &[u8], folder: &Path) -> Result<Vec<Issuer>, Fault> {
     let mut issuers = Vec::<Issuer>::new();
     for written in document::<Document>(bytes)?.issuers {
@@ -69,7 +75,34 @@ pub(crate) fn parse(bytes: &[u8], folder: &Path) -> Result<Vec<Issuer>, Fault> {
     Ok(issuers)
 }
 
+/// The aggregator as the issuer's client, if it is one.
+fn registration(written: &WrittenIssuer, folder: &Path) -> Result<Option<Registration>, Fault> {
+    let WrittenIssuer { issuer, client_id, client_secret_file, display_name, scopes, .. } = written;
+    let Some(id) = client_id else {
+        let is_meant = client_secret_file.is_some() || display_name.is_some() || scopes.is_some();
+        return at(issuer, if is_meant { Err("signing in here needs a clientId") } else { Ok(None) });
+    };
+    let secret = |file: &Spanned<PathBuf>| {
+        let source = TokenSource::File(folder.join(&file.value));
+        at(file, source.read().map(|_| source))
+    };
+    let words = |all: Vec<String>| all.iter().flat_map(|it| it.split_whitespace()).map(String::from).collect();
+    let host = || at(issuer, protected_url(&issuer.value)).map(|url| url.host_str().unwrap_or_default().to_owned());
+    Ok(Some(Registration {
+        id: at(id, scalar(&id.value).filter(|it| !it.is_empty() && !id.value.is_f64()).ok_or("put quotes around it"))?,
+        secret: client_secret_file.as_ref().map(secret).transpose()?,
+        name: display_name.as_ref().map_or_else(host, |name| Ok(name.value.clone()))?,
+        scopes: scopes.as_ref().map(|it| at(it, one_or_more(&it.value).map(words))).transpose()?,
+    }))
+}
+
 fn issuer(written: WrittenIssuer, folder: &Path) -> Result<Issuer, Fault> {
+    let client = registration(&written, folder)?;
+    let mut audiences = written.audience.map_or(Ok(Vec::new()), |it| at(&it, one_or_more(&it.value)))?;
+    audiences.extend(client.as_ref().map(|it| it.id.clone()));
+    if audiences.is_empty() {
+        return at(&written.issuer, Err("this issuer needs an audience, or a clientId"));
+    }
     let url = |it: &Spanned<String>| at(it, protected_url(&it.value).map(|_| it.value.clone()));
     let ca_file = |it: Spanned<PathBuf>| {
         let path = folder.join(&it.value);
@@ -88,7 +121,8 @@ fn issuer(written: WrittenIssuer, folder: &Path) -> Result<Issuer, Fault> {
     }
     Ok(Issuer {
         url: written.issuer.value,
-        audiences: at(&written.audience, one_or_more(&written.audience.value))?,
+        audiences,
+        client,
         name_claim: written.name_claim,
         header: written.header.map(|it| at(&it, it.value.parse())).transpose()?,
         keys: Keys::new(source).into(),
@@ -153,6 +187,9 @@ mod tests {
             ("audience: adsum", "audience: []", "3: expected a value"),
             ("audience: adsum", "audiences: adsum", "3: unknown field `audiences`"),
             ("adsum", "adsum\n  caFile: ca.crt", "4: cannot read caFile /none/ca.crt"),
+            ("  audience: adsum\n", "", "2: this issuer needs an audience, or a clientId"),
+            ("adsum", "adsum\n  displayName: Okta", "2: signing in here needs a clientId"),
+            ("adsum", "adsum\n  clientId: a\n  clientSecretFile: secret", "5: cannot read the token file /none/secret"),
             ("adsum", "adsum\n  keysUrl: keys.test", "4: \"keys.test\" is not"),
             ("adsum", "adsum\n  header: a b", "4: invalid HTTP header name"),
             ("adsum", "adsum\n  trustKeysFor: long", "4: "),

@@ -24,7 +24,7 @@ use crate::http_client;
 const DEADLINE: Duration = Duration::from_secs(4);
 /// Anyone can send a token that names an unknown key, and the issuer must not feel that.
 const BETWEEN_FETCHES: Duration = Duration::from_secs(1);
-const MAX_BYTES: usize = 1 << 20;
+pub(super) const MAX_BYTES: usize = 1 << 20;
 
 /// Where the keys are found.
 pub(super) struct Source {
@@ -33,6 +33,18 @@ pub(super) struct Source {
     pub(super) keys_url: Option<String>,
     pub(super) ca: Option<(PathBuf, Reloading<Vec<Certificate>>)>,
     pub(super) trust_for: Duration,
+}
+
+/// What an issuer says of itself. One that only signs tokens, as Kubernetes does, has no endpoints.
+#[derive(Deserialize)]
+pub(super) struct Discovery {
+    issuer: String,
+    jwks_uri: String,
+    pub(super) authorization_endpoint: Option<String>,
+    pub(super) device_authorization_endpoint: Option<String>,
+    pub(super) token_endpoint: Option<String>,
+    pub(super) scopes_supported: Option<Vec<String>>,
+    pub(super) token_endpoint_auth_methods_supported: Option<Vec<String>>,
 }
 
 struct Key {
@@ -50,7 +62,7 @@ struct Fetches {
 }
 
 pub(super) struct Keys {
-    source: Source,
+    pub(super) source: Source,
     good: parking_lot::Mutex<Option<(Timestamp, KeySet)>>,
     fetches: tokio::sync::Mutex<Fetches>,
 }
@@ -65,7 +77,7 @@ pub(super) fn protected_url(text: &str) -> Result<Url, String> {
 }
 
 impl Source {
-    fn client(&self, url: &Url) -> Result<Client, String> {
+    pub(super) fn client(&self, url: &Url) -> Result<Client, String> {
         // The keys may be on another host than the issuer, with a public certificate.
         let roots = self.ca.as_ref().map(|(_, roots)| roots.current()).unwrap_or_default();
         let client = http_client::client(url, &roots).timeout(DEADLINE);
@@ -88,15 +100,10 @@ impl Source {
         serde_json::from_slice(&body).map_err(|it| format!("the answer of {url} is unreadable: {}", json_error(&it)))
     }
 
-    async fn discover(&self) -> Result<String, String> {
-        #[derive(Deserialize)]
-        struct Discovery {
-            issuer: String,
-            jwks_uri: String,
-        }
+    pub(super) async fn discover(&self) -> Result<Discovery, String> {
         let url = format!("{}/.well-known/openid-configuration", self.issuer.trim_end_matches('/'));
         match self.get::<Discovery>(&url).await? {
-            Discovery { issuer, jwks_uri } if issuer == self.issuer => Ok(jwks_uri),
+            found if found.issuer == self.issuer => Ok(found),
             Discovery { issuer, .. } => Err(format!("{url} calls its issuer {:?}; write it so", excerpt(&issuer))),
         }
     }
@@ -106,7 +113,7 @@ impl Source {
         struct Published {
             keys: Vec<Value>,
         }
-        let url = if let Some(url) = &self.keys_url { url.clone() } else { self.discover().await? };
+        let url = if let Some(url) = &self.keys_url { url.clone() } else { self.discover().await?.jwks_uri };
         // A key of a kind that is not known spoils no other. One that is a shared secret is, once published, no secret.
         let usable = |written| {
             let jwk: Jwk = serde_json::from_value(written).ok()?;

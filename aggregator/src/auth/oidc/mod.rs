@@ -2,10 +2,13 @@
 //!
 //! An issuer's `keys` prove a token's claims, and the `rules` of the `file` turn those into grants. What comes out stands in
 //! for one of our own tokens, so handlers serve the two alike. Only a browser's sign-in stores anything, which is the claims.
+//! People get their tokens in the steps of `sso`, with the aggregator as the issuer's `client`.
 
+mod client;
 mod file;
 mod keys;
 mod rules;
+mod sso;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,12 +22,14 @@ use futures::StreamExt;
 use parking_lot::{Mutex, RwLock};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::client::SsoError;
 pub(crate) use self::file::parse as parse_file;
 use self::rules::Issuer;
+use self::sso::SsoSteps;
 use crate::clock::Clock;
 use crate::files::WatchedFiles;
 use crate::secrets::{self, TokenHash};
-use crate::state::{Claims, StoredToken};
+use crate::state::{Claims, SignIn, StoredToken};
 use crate::tasks::Tasks;
 
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
@@ -50,6 +55,8 @@ pub(crate) enum OidcError {
     Audience(Text),
     #[error("{name} is signed in, but no rule gives a role. Tell an admin that the token has {claims}")]
     NoRule { name: String, claims: Text },
+    #[error(transparent)]
+    Sso(#[from] SsoError),
 }
 
 type Issuers = Arc<Vec<Issuer>>;
@@ -66,6 +73,7 @@ pub(crate) struct Oidc {
     issuers: RwLock<Issuers>,
     /// By the hash of the secret that was shown.
     admitted: Mutex<HashMap<TokenHash, Admitted>>,
+    steps: SsoSteps,
 }
 
 fn issuer_of<'a>(issuers: &'a Issuers, claims: &Claims) -> Result<&'a Issuer, OidcError> {
@@ -102,13 +110,12 @@ impl Oidc {
         let issuer = issuer_of(&issuers, claims)?;
         let token = StoredToken { ended: within.child_token(), ..issuer.judge(claims, now)? };
         let admitted = &mut *self.admitted.lock();
-        let is_same = |it: &&StoredToken| it.token.identity == token.token.identity && !it.ended.is_cancelled();
-        if let Some(known) = admitted.get(&shown).map(|it| &it.token).filter(is_same) {
-            return Ok(StoredToken { ended: known.ended.clone(), ..token });
-        }
-        if issuer.gives_less_than_written(claims) {
-            let name = &token.token.name;
-            tracing::warn!("{name} gets less than the rules say: two that fit differ in both locations and namespaces");
+        // A browser's sign-in that was renewed has a later expiry, and what it has opened goes on.
+        let grants = |it: &StoredToken| it.token.identity.as_ref().map(|identity| identity.grants.clone());
+        let is_same = |it: &&mut Admitted| grants(&it.token) == grants(&token) && !it.token.ended.is_cancelled();
+        if let Some(known) = admitted.get_mut(&shown).filter(is_same) {
+            known.token = StoredToken { ended: known.token.ended.clone(), ..token };
+            return Ok(known.token.clone());
         }
         let mut ending = Some(shown);
         if admitted.len() >= MAX_ADMITTED && !admitted.contains_key(&shown) {
@@ -119,6 +126,14 @@ impl Oidc {
         ending.and_then(|hash| admitted.remove(&hash)).iter().for_each(|it| it.token.ended.cancel());
         admitted.insert(shown, Admitted { token: token.clone(), judged_by: issuers });
         Ok(token)
+    }
+
+    /// Takes note of a sign-in's renewal, which may have gone through another aggregator.
+    pub(crate) fn follow_renewal(&self, sign_in: &SignIn, now: Timestamp) {
+        let Some(claims) = &sign_in.claims else { return };
+        if self.admitted.lock().get(&sign_in.hash).is_some_and(|it| it.token.expires() != claims.time("exp")) {
+            let _ = self.admit(sign_in.hash, claims, &sign_in.ended, now);
+        }
     }
 
     /// An edit must not lock out those whose issuer is away just then.
@@ -192,8 +207,6 @@ mod tests {
   audience: adsum
   rules:
   - {claims: {groups: shop}, role: reader, locations: [oslo], namespaces: [shop]}
-  - {claims: {groups: bank}, role: reader, locations: [rome], namespaces: [bank]}
-  - {claims: {groups: till}, role: reader, locations: [oslo], namespaces: [till]}
 ";
 
     fn issuers() -> Issuers {
@@ -225,11 +238,5 @@ mod tests {
         admit("newcomer", MAX_ADMITTED + 2);
         assert_eq!(ended(), [0, 1]);
         assert_eq!(oidc.admitted.lock().len(), MAX_ADMITTED);
-    }
-
-    #[test]
-    fn rules_that_do_not_add_up_are_noticed() {
-        let gives_less = |groups| issuers()[0].gives_less_than_written(&claims("person", 1, groups));
-        assert_eq!([&["shop"][..], &["shop", "till"], &["shop", "bank"]].map(gives_less), [false, false, true]);
     }
 }

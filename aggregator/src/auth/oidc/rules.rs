@@ -10,6 +10,7 @@ use axum::http::HeaderName;
 use wildmatch::WildMatch;
 
 use super::OidcError;
+use super::client::Registration;
 use super::keys::Keys;
 use crate::secrets;
 use crate::state::{Claims, StoredToken};
@@ -25,6 +26,8 @@ pub(crate) struct Issuer {
     pub(super) header: Option<HeaderName>,
     pub(super) keys: Arc<Keys>,
     pub(super) rules: Vec<Rule>,
+    /// Present if people can sign in there.
+    pub(super) client: Option<Registration>,
 }
 
 pub(super) struct Rule {
@@ -42,32 +45,44 @@ impl Rule {
     }
 }
 
-/// A grant is some namespaces in some locations. Two that do not add up to one such leave the first as it is.
-fn sum(mut first: Grant, second: Grant) -> Grant {
+/// One grant that reaches just what two do, if there is one.
+fn sum(first: &Grant, second: &Grant) -> Option<Grant> {
     fn same<T: Ord>(one: &[T], other: &[T]) -> bool {
         BTreeSet::from_iter(one) == BTreeSet::from_iter(other)
     }
-    fn add<T: Ord>(to: &mut Vec<T>, more: Vec<T>) {
-        *to = Vec::from_iter(BTreeSet::from_iter(to.drain(..).chain(more)));
+    fn both<T: Clone + Ord>(one: &[T], other: &[T]) -> Vec<T> {
+        BTreeSet::from_iter(one.iter().chain(other)).into_iter().cloned().collect()
     }
-    if first.contains(&second) {
-    } else if second.contains(&first) {
-        return second;
+    if first.contains(second) {
+        Some(first.clone())
+    } else if second.contains(first) {
+        Some(second.clone())
     } else if same(&first.locations, &second.locations) {
-        add(&mut first.namespaces, second.namespaces);
+        Some(Grant { namespaces: both(&first.namespaces, &second.namespaces), ..first.clone() })
     } else if same(&first.namespaces, &second.namespaces) {
-        add(&mut first.locations, second.locations);
+        Some(Grant { locations: both(&first.locations, &second.locations), ..first.clone() })
+    } else {
+        None
     }
-    first
 }
 
-/// Where each role holds, from the lowest. Its own rules come before those of higher roles, and one that a higher role
-/// covers is left out.
+/// Adds a grant to others of its role, joining those that can be written as one.
+fn add(mut grants: Vec<Grant>, mut new: Grant) -> Vec<Grant> {
+    while let Some((position, joined)) = grants.iter().enumerate().find_map(|(at, it)| Some((at, sum(it, &new)?))) {
+        grants.remove(position);
+        new = joined;
+    }
+    grants.push(new);
+    grants
+}
+
+/// Where each role holds, from the lowest. What a higher role covers is left out.
 fn grants(given: &[&Grant]) -> Vec<Grant> {
-    let mut given = given.to_vec();
-    given.sort_by_key(|it| it.role);
-    let reach = |role| given.iter().filter(|it| it.role >= role).map(|it| Grant { role, ..(*it).clone() }).reduce(sum);
-    let each = Vec::from_iter([Role::Reader, Role::Operator, Role::Admin].into_iter().filter_map(reach));
+    let reach = |role| {
+        let enough = given.iter().filter(|it| it.role >= role);
+        enough.map(|it| Grant { role, ..(*it).clone() }).fold(Vec::new(), add)
+    };
+    let each = Vec::from_iter(Role::READING.into_iter().flat_map(reach));
     let own = each.iter().filter(|it| !each.iter().any(|higher| higher.role > it.role && higher.contains(it)));
     given.iter().copied().find(|it| it.role == Role::Collector).into_iter().chain(own).cloned().collect()
 }
@@ -75,18 +90,6 @@ fn grants(given: &[&Grant]) -> Vec<Grant> {
 impl Issuer {
     fn given_to(&self, claims: &Claims) -> Vec<&Grant> {
         self.rules.iter().filter(|rule| rule.fits(claims)).map(|rule| &rule.grant).collect()
-    }
-
-    /// Whether the rules that fit give more than their sum can hold.
-    pub(super) fn gives_less_than_written(&self, claims: &Claims) -> bool {
-        let given = self.given_to(claims);
-        let sums = grants(&given);
-        let holds = |part: &Grant, role| {
-            sums.iter().find(|it| it.role >= role).is_some_and(|it| it.contains(&Grant { role, ..part.clone() }))
-        };
-        given.iter().any(|part| {
-            [Role::Reader, Role::Operator, Role::Admin].into_iter().any(|role| role <= part.role && !holds(part, role))
-        })
     }
 
     pub(super) fn judge(&self, claims: &Claims, now: Timestamp) -> Result<StoredToken, OidcError> {
@@ -158,8 +161,10 @@ mod tests {
             ("reader oslo shop; reader rome shop", "reader oslo,rome shop"),
             ("reader oslo shop; reader * *", "reader * *"),
             ("reader * *; reader * shop", "reader * *"),
-            ("reader oslo shop; reader rome bank", "reader oslo shop"),
-            ("reader oslo *; reader * bank", "reader oslo *"),
+            ("reader oslo shop; reader rome bank", "reader oslo shop; reader rome bank"),
+            ("reader oslo *; reader * bank", "reader oslo *; reader * bank"),
+            ("reader oslo shop; reader rome bank; reader * *", "reader * *"),
+            ("reader * *; logs * shop", "reader * *; logs * shop"),
             ("reader * *; operator * shop", "reader * *; operator * shop"),
             ("reader * shop; admin * *", "admin * *"),
             ("operator * shop; admin * bank", "operator * bank,shop; admin * bank"),

@@ -38,12 +38,12 @@ pub(super) fn of(selected: SelectedView<'_>, records: &[Reported<'_>], names: &s
 /// A name means a location if there is one, and otherwise an environment. `env:NAME` means the environment.
 pub(super) fn locations_of<'a>(selected: SelectedView<'a>, name: &str) -> QueryResult<BTreeSet<&'a LocationName>> {
     let SelectedView { view, selection, .. } = selected;
-    let named = name.parse().ok().filter(|it| view.is_visible_to(selection.grant(), it));
+    let named = name.parse().ok().filter(|it| view.is_visible_to(selection.access(), it));
     if let Some(location) = named.and_then(|it| view.location(&it)) {
         return Ok([&location.name].into());
     }
     let environment = view.fleet_config().environments.get(name.strip_prefix("env:").unwrap_or(name));
-    let near = || [locations_near, environments_near].map(|near| near(view, selection.grant(), name)).concat();
+    let near = || [locations_near, environments_near].map(|near| near(view, selection.access(), name)).concat();
     let environment = environment.ok_or_else(|| QueryError::NoPlace(excerpt(name), near()))?;
     Ok(view.locations().filter(|it| it.matches(&environment.selector)).map(|it| &it.name).collect())
 }

@@ -107,7 +107,8 @@ fn only_namespace(
             let own = entry.release().and_then(|it| it.helm_name());
             own.zip(instance.as_ref()).is_some_and(|(own, instance)| own.name != *instance)
         };
-        if entries.iter().any(|(name, entry)| selected.selection.has_location(name) && !is_of_another(entry)) {
+        let is_selected = |name| selected.selection.has_location(name) && selected.selection.has_workload(name, key);
+        if entries.iter().any(|(name, entry)| is_selected(name) && !is_of_another(entry)) {
             *found.entry(key.namespace.clone()).or_default() += usize::from(!one.hook);
         }
     }
@@ -151,6 +152,10 @@ pub(super) fn resolve<'n>(selected: SelectedView<'_>, named: &'n [Named]) -> Que
     let mut resolved = Resolved::default();
     for one in named {
         let workload = &one.workload;
+        let is_hidden = |namespace: &Text| selected.locations().any(|it| !selection.access().sees(&it.name, namespace));
+        if workload.namespace.as_ref().is_some_and(is_hidden) {
+            return Err(QueryError::GateExceedsToken);
+        }
         require_one_kind(view, selection, workload)?;
         let mut holders = None;
         for (location, entry) in view.in_each_location(workload, |name| selection.lists_location(view, name)) {

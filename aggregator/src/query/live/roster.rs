@@ -77,7 +77,7 @@ pub(super) fn page(
     };
     RosterPage {
         paging,
-        silenced_alerts: alerts.pending(evaluation).into_iter().filter(is_silenced).take(PAGE).collect(),
+        silenced_alerts: alerts.pending(evaluation).filter(is_silenced).take(PAGE).collect(),
         items: shown().map(|it| describe(selected, it)).collect(),
         alerts: alerts.render_in_order(firing.drain(alert_range), "."),
         alert_count: alert_paging.total,

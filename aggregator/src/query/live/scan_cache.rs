@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use adsum_model::api::Filter;
-use adsum_model::{Grant, Timestamp};
+use adsum_model::{Access, Timestamp};
 
 use crate::query::matrix::MatrixFilter;
 use crate::query::scan::{FleetScan, scan};
@@ -19,7 +19,7 @@ const MAX_SCANS: usize = 64;
 
 struct CachedScan {
     /// With the time, if that is a past one.
-    key: (Grant, Filter, MatrixFilter, Option<Timestamp>),
+    key: (Access, Filter, MatrixFilter, Option<Timestamp>),
     scan: FleetScan,
     /// The number of the last change before it.
     position: u64,
@@ -51,7 +51,7 @@ impl ScanCache {
     ) -> &FleetScan {
         let position = shared.read().feed.latest();
         let began = shared.now();
-        let key = (selection.grant().clone(), filter.clone(), matrix_filter.clone(), shared.is_past.then_some(began));
+        let key = (selection.access().clone(), filter.clone(), matrix_filter.clone(), shared.is_past.then_some(began));
         // Only a scan of the same time can be compared with this view's clock and changes.
         self.0.retain(|cached| {
             if cached.key.3 == key.3 { cached.is_recent(position, began) } else { cached.stopwatch.elapsed() < MAX_AGE }

@@ -94,7 +94,7 @@ impl<'a> MatrixBuilder<'a> {
             let found = Vec::from_iter(entries.iter().filter_map(|(name, entry)| Some((locations.seek(name)?, entry))));
             // Skipping a location costs a small part of visiting its record.
             visited += found.len() + entries.len().max(self.locations.len()) / 32;
-            let found = found.into_iter().filter(|(_, entry)| selection.has_entry(entry));
+            let found = found.into_iter().filter(|(it, entry)| selection.has_entry(&it.location.name, entry));
             let located = found.filter_map(|(it, entry)| LocatedWorkload::reported(it, entry, self.selected.basis()));
             by_kind.insert(key.kind.clone(), located.collect());
         }

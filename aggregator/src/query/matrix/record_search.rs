@@ -20,7 +20,7 @@ pub(crate) struct RecordSearch {
 impl RecordSearch {
     pub(in crate::query) fn new(words: Search, reader: &Reader) -> Self {
         let view = reader.shared.read();
-        let release = |word: &str| Some((word.into(), ReleaseFilter::new(word.parse().ok()?, reader.grant(), &view)));
+        let release = |word: &str| Some((word.into(), ReleaseFilter::new(word.parse().ok()?, reader.access(), &view)));
         Self { releases: words.words().filter_map(release).collect(), words }
     }
 

@@ -101,10 +101,11 @@ impl MatrixBuilder<'_> {
 
     /// For each column, how many of its locations may have a workload though nothing is known of it there.
     fn count_unseen(&self, FleetWorkload { key, locations }: &FleetWorkload<'_>) -> BTreeMap<Text, u32> {
-        let SelectedView { view, policy, now, .. } = self.selected;
+        let SelectedView { view, selection, policy, now, .. } = self.selected;
         let known: HashSet<_> = locations.iter().filter(|it| it.within.is_unseen).map(|it| it.location).collect();
         let mut counts = BTreeMap::new();
-        for (name, it) in self.locations.iter().filter(|(name, it)| it.is_unseen && !known.contains(name)) {
+        let unseen = self.locations.iter().filter(|(name, it)| it.is_unseen && !known.contains(name));
+        for (name, it) in unseen.filter(|(name, _)| selection.has_namespace(name, &key.namespace)) {
             let unreadable = view.entry(name, key).is_some_and(|entry| entry.judged.is_none());
             if unreadable || it.location.unseen(|namespace| namespace == key.namespace, policy, now).is_some() {
                 it.columns.iter().for_each(|column| *counts.entry(column.clone()).or_default() += 1);

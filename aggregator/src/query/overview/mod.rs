@@ -45,8 +45,8 @@ pub(super) fn of_namespaces(selected: SelectedView<'_>) -> Overview {
     let mut overview = OverviewBuilder::default();
     let mut read_in_full = BTreeSet::from_iter(view.troubled_certificates().map(|(_, entry)| name_of(&entry.key)));
     for location in selected.locations().map(|location| &location.name) {
-        for (proof, state, count) in view.counts_by_proof(location, |it| selection.has_namespace(it), selected.basis())
-        {
+        let has_namespace = |it: &str| selection.has_namespace(location, it);
+        for (_, proof, state, count) in view.counts_by_proof(location, has_namespace, selected.basis()) {
             let shown = state.under(Some(proof));
             let outdated = Some(proof).filter(|proof| proof.freshness != Freshness::Live && shown == State::Unknown);
             overview.count(location, StateOrMissing::Of(shown), outdated, count);
@@ -56,7 +56,7 @@ pub(super) fn of_namespaces(selected: SelectedView<'_>) -> Overview {
     let filter = MatrixFilter::default();
     let builder = MatrixBuilder::new(selected, &filter);
     let unsettled = BTreeSet::from_iter(view.unsettled().map(|(key, _)| name_of(key)));
-    for name in unsettled.union(&read_in_full).filter(|(namespace, _)| selection.has_namespace(namespace)) {
+    for name in unsettled.union(&read_in_full).filter(|(namespace, _)| selection.may_have_namespace(namespace)) {
         let workloads = if read_in_full.contains(name) { builder.workloads(name).0 } else { builder.unsettled(name) };
         workloads.iter().for_each(|workload| overview.add_problems(&workload.key, &builder.search(workload)));
     }
@@ -139,9 +139,9 @@ impl OverviewBuilder {
             problem.records += records;
             problem.confirmed_at = problem.confirmed_at.into_iter().chain(confirmed_at.filter(|_| unseen)).min();
         };
-        let has_namespace = |namespace: &str| selection.has_namespace(namespace);
-        let summaries =
-            selected.locations().map(|it| it.summary(has_namespace, WorkloadCounts::default(), policy, now));
+        let summaries = selected.locations().map(|it| {
+            it.summary(|namespace| selection.has_namespace(&it.name, namespace), WorkloadCounts::default(), policy, now)
+        });
         let mut summaries = Vec::from_iter(summaries);
         summaries.sort_by_key(Location::urgency);
         for it in summaries {

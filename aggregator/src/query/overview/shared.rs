@@ -122,7 +122,7 @@ fn places(
     let tested = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|(place, entries)| {
         let is_dead =
             |entry: &&RecordEntry| entry.judged.as_ref().is_some_and(|it| it.verdict.reason == Reason::NODE_NOT_READY);
-        let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(entry));
+        let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
         let (counts, places) = tally(all, place, entries.len() as u32)?;
         let works_elsewhere = counts.others - counts.others_with > counts.failing - counts.failing_with;
         let chance = counts.chance() * places as f64;

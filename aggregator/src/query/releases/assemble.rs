@@ -86,7 +86,8 @@ impl<'g> Joins<'g> {
 impl Gathered<'_> {
     /// The selected releases in each selected location, and the selected workloads that are in none.
     pub(crate) fn releases(&self) -> Vec<ReleaseEvidence<'_>> {
-        let all = self.workloads.values().flat_map(|entries| entries.iter());
+        let all =
+            self.workloads.values().flat_map(|entries| entries.iter()).filter(|(name, it)| self.is_visible(name, it));
         let mut by_location = by_key(all.map(|(name, entry)| (name, &**entry)));
         let mut releases = Vec::new();
         for (name, (location, _)) in &self.locations {
@@ -114,7 +115,7 @@ impl Gathered<'_> {
                 .into_iter()
                 .for_each(|slot| slots.entry(slot).or_default().push(*entry));
         }
-        let (grant, basis) = (self.selection.grant(), self.policy.at(self.now));
+        let (access, basis) = (self.selection.access(), self.policy.at(self.now));
         for (slot, members) in slots {
             let (id, chain) = match slot {
                 Slot::Sync(at) => (Some((joins.name_of(at, &in_sets), joins.syncs[at].tool())), &chains[at][..]),
@@ -129,7 +130,7 @@ impl Gathered<'_> {
             members.retain(|member| member.selected || id.is_some());
             if members.iter().any(|member| member.selected) || own.is_some_and(|sync| self.is_selected_by_itself(sync))
             {
-                let syncs = Vec::from_iter(chain.iter().map(|sync| sync.evidence(grant, basis)));
+                let syncs = Vec::from_iter(chain.iter().map(|sync| sync.evidence(access, Some(&location.name), basis)));
                 let listed = syncs.iter().take(1).flat_map(|sync| sync.status.inventory.iter().flatten());
                 let namespaces = listed.chain(members.iter().map(|member| member.key)).map(|key| &key.namespace);
                 // Workloads in no release are each judged by their own record.
@@ -150,7 +151,7 @@ impl Gathered<'_> {
     /// Whether a GitOps tool's object is asked about even where it has no member.
     pub(super) fn is_selected_by_itself(&self, sync: &SyncEntry) -> bool {
         let mut namespaces = sync.status.namespaces().chain([&sync.name.namespace]);
-        !self.is_narrowed() && namespaces.any(|namespace| self.selection.has_namespace(namespace))
+        !self.is_narrowed() && namespaces.any(|namespace| self.selection.may_have_namespace(namespace))
     }
 
     /// Why a location may have workloads in these namespaces that are not known. With none, any namespace counts.
@@ -158,7 +159,7 @@ impl Gathered<'_> {
         let within = |sees: &dyn Fn(&str) -> bool| Some(location.unseen(sees, self.policy, self.now)?.message);
         match namespaces.is_empty() {
             _ if location.is_contested() => Some(CONTESTED.to_owned()),
-            true => within(&|namespace| self.selection.has_namespace(namespace)),
+            true => within(&|namespace| self.selection.has_namespace(&location.name, namespace)),
             false => namespaces.iter().find_map(|own| within(&|namespace| namespace == *own)),
         }
     }
@@ -179,7 +180,7 @@ impl Gathered<'_> {
             confirmed_at: proof.and_then(|it| it.confirmed_at),
             live_since: proof.map_or(self.now, |it| it.since),
             watched_since: location.watched_since(&entry.key, basis).unwrap_or(self.now),
-            selected: selection.has_workload(&entry.key)
+            selected: selection.has_workload(&location.name, &entry.key)
                 && selection.system().is_none_or(|only| entry.system() == Some(only))
                 && self.is_named(&location.name, &entry.key),
             named: None,

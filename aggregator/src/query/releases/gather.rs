@@ -9,7 +9,7 @@ use adsum_model::{LocationName, ReleaseRef, Text, Timestamp, WorkloadKey};
 
 use super::sync::LocatedSync;
 use crate::selection::{SelectedView, Selection};
-use crate::state::{ByLocation, Facet, FreshnessPolicy, Location, SyncEntry, name_of};
+use crate::state::{ByLocation, Facet, FreshnessPolicy, Location, RecordEntry, SyncEntry, name_of};
 
 const MAX_UNMAPPED: usize = 50;
 
@@ -88,7 +88,7 @@ impl<'s> Gathered<'s> {
     }
 
     fn add_workloads<'v>(&mut self, workloads: impl Iterator<Item = (&'v WorkloadKey, &'v Arc<ByLocation>)>) {
-        let visible = workloads.filter(|(key, _)| self.selection.grant().sees_namespace(&key.namespace));
+        let visible = workloads.filter(|(key, _)| self.selection.access().sees_somewhere(&key.namespace));
         self.workloads.extend(visible.map(|(key, entries)| (key.clone(), entries.clone())));
     }
 
@@ -106,26 +106,31 @@ impl<'s> Gathered<'s> {
         self.named.is_some() || self.selection.system().is_some() || self.selection.workload().is_some()
     }
 
+    /// A workload's list has its entries in all locations, also those that are not selected or may not be seen.
+    pub(super) fn is_visible(&self, location: &LocationName, entry: &RecordEntry) -> bool {
+        self.locations.contains_key(location) && self.selection.access().sees(location, &entry.key.namespace)
+    }
+
     /// The bare names of the releases that the question may touch; nothing if that is all of them.
     fn release_names(&self) -> Option<BTreeSet<Text>> {
         if let Some(release) = self.selection.release() {
             return Some(release.bare_names().cloned().collect());
         }
         let entries = self.workloads.values().flat_map(|entries| entries.iter());
-        let releases = entries.filter(|(name, _)| self.locations.contains_key(name)).filter_map(|(_, it)| it.release());
+        let releases = entries.filter(|(name, it)| self.is_visible(name, it)).filter_map(|(_, it)| it.release());
         let names = releases.flat_map(ReleaseRef::bare_names);
         self.is_narrowed().then(|| BTreeSet::from_iter(names).into_iter().cloned().collect())
     }
 
     fn add_syncs<'v>(&mut self, syncs: impl Iterator<Item = &'v Arc<SyncEntry>>, selected: SelectedView<'v>) {
-        let (view, grant) = (selected.view, self.selection.grant());
+        let (view, access) = (selected.view, self.selection.access());
         let mut destinations = BTreeMap::new();
         for entry in syncs {
-            let Some(sync) = LocatedSync::of(entry, grant, view) else { continue };
+            let Some(sync) = LocatedSync::of(entry, access, view) else { continue };
             let alike = (&entry.location, &entry.status.destination);
             match *destinations.entry(alike).or_insert_with(|| view.destination_of(entry)) {
                 Some(name) if self.locations.contains_key(name) => {
-                    self.syncs.entry(name.clone()).or_default().push(sync.with_ancestors(grant, view));
+                    self.syncs.entry(name.clone()).or_default().push(sync.with_ancestors(access, view));
                 }
                 None if self.selection.release().is_none_or(|it| it.has_sync(entry.tool(), &entry.name)) => {
                     self.unmapped.push(sync);
@@ -138,7 +143,7 @@ impl<'s> Gathered<'s> {
     /// The selected objects that deliver to no known location.
     pub(super) fn unmapped_syncs(&self) -> impl Iterator<Item = SyncEvidence<'_>> {
         let selected = self.unmapped.iter().filter(|it| self.is_selected_by_itself(&it.entry));
-        selected.map(|it| it.evidence(self.selection.grant(), self.policy.at(self.now)))
+        selected.map(|it| it.evidence(self.selection.access(), None, self.policy.at(self.now)))
     }
 
     /// The first few of those that `fit`.

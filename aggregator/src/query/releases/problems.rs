@@ -21,8 +21,8 @@ fn has_a_fault(status: &SyncStatus) -> bool {
 /// The bare names of the releases whose objects have a fault, and deliver to what is selected.
 fn names_with_a_fault(SelectedView { view, selection, .. }: SelectedView<'_>) -> BTreeSet<Text> {
     let is_selected = |sync: &SyncEntry| {
-        sees_sync(selection.grant(), sync)
-            && sync.status.namespaces().chain([&sync.name.namespace]).any(|it| selection.has_namespace(it))
+        sees_sync(selection.access(), sync)
+            && sync.status.namespaces().chain([&sync.name.namespace]).any(|it| selection.may_have_namespace(it))
             && selection.release().is_none_or(|only| only.has_sync(sync.tool(), &sync.name))
             && view.destination_of(sync).is_some_and(|location| selection.has_location(location))
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use adsum_model::{LocationName, Selector, Text, Timestamp};
+use adsum_model::{LocationName, Selector, Text, Timestamp, WorkloadRef};
 use serde::{Deserialize, Serialize};
 
 use crate::state::{FleetConfig, Location};
@@ -12,6 +12,9 @@ use crate::state::{FleetConfig, Location};
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StoredSilence {
     pub(crate) id: Text,
+    /// It always has its namespace. Without a workload, all alerts of the locations are silenced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) workload: Option<WorkloadRef>,
     /// All if empty. A token with limits makes only silences that name its locations here.
     pub(crate) locations: BTreeSet<LocationName>,
     pub(crate) selector: Option<Selector>,

@@ -63,6 +63,12 @@ impl Location {
         (visible().count(), visible().filter(|it| it.freshness(policy.at(now)) != Freshness::Live).count())
     }
 
+    /// Whether a workload of a namespace that has no record is known to be absent, or to be beyond what is watched.
+    pub(crate) fn proves_absence_in(&self, namespace: &str, policy: &FreshnessPolicy, now: Timestamp) -> bool {
+        let counts = [self.scope_counts(|it| it == namespace, policy, now), self.scope_counts(|_| true, policy, now)];
+        counts.into_iter().find(|(watched, _)| *watched > 0).is_some_and(|(_, unproven)| unproven == 0)
+    }
+
     /// Whether its collector watches any of some namespaces, or has not said what it watches.
     pub(crate) fn may_watch(&self, sees: impl Fn(&str) -> bool) -> bool {
         self.watched().next().is_none() || self.watched_in(sees).next().is_some()

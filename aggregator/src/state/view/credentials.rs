@@ -17,7 +17,8 @@ impl View {
     }
 
     pub(super) fn put_sign_in(&mut self, mut sign_in: SignIn) {
-        sign_in.ended = self.token(&sign_in.token_hash).map(|it| it.ended.child_token()).unwrap_or_default();
+        let of_token = || self.token(&sign_in.token_hash).map(|it| it.ended.child_token()).unwrap_or_default();
+        sign_in.ended = self.sign_in(&sign_in.hash).map_or_else(of_token, |renewed| renewed.ended.clone());
         self.sign_ins.insert(sign_in.hash, sign_in);
     }
 
@@ -28,7 +29,7 @@ impl View {
         loaded.into_values().for_each(|token| self.put_token(token));
         for (hash, sign_in) in std::mem::take(&mut self.sign_ins) {
             match before.sign_ins.remove(&hash).filter(|same| !same.ended.is_cancelled()) {
-                Some(same) => drop(self.sign_ins.insert(hash, same)),
+                Some(same) => drop(self.sign_ins.insert(hash, SignIn { ended: same.ended, ..sign_in })),
                 None => self.put_sign_in(sign_in),
             }
         }

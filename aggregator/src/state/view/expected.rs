@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use adsum_model::{LocationName, WorkloadRef};
+use adsum_model::{Kind, LocationName, WorkloadKey, WorkloadRef};
 
 use super::{NamespacedName, View, namespaced_name};
 use crate::state::{FleetConfig, Location};
@@ -25,6 +25,12 @@ impl From<FleetConfig> for IndexedFleetConfig {
         }
         Self { config, by_name }
     }
+}
+
+/// The key that stands for an expected workload while it has no record. It has a kind only if one was written.
+pub(crate) fn expected_key(workload: &WorkloadRef) -> WorkloadKey {
+    let (namespace, name) = namespaced_name(workload);
+    WorkloadKey { namespace, name, kind: workload.kind.as_deref().map(Kind::of_word).unwrap_or_default() }
 }
 
 impl View {

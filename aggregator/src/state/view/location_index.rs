@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use adsum_model::api::WorkloadCounts;
 use adsum_model::{
-    Freshness, FreshnessProof, Grant, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef,
+    Access, Freshness, FreshnessProof, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef,
     generated_names,
 };
 
@@ -124,17 +124,17 @@ impl View {
 
     /// Whether a token is told of a location. One that is limited to namespaces is not told of a location whose collector
     /// keeps to others, unless that holds records of the token's, or is expected to.
-    pub(crate) fn is_visible_to(&self, grant: &Grant, name: &LocationName) -> bool {
-        let sees = |namespace: &str| grant.sees_namespace(namespace);
+    pub(crate) fn is_visible_to(&self, access: &Access, name: &LocationName) -> bool {
+        let sees = |namespace: &str| access.sees(name, namespace);
         let may_hold = |index: &LocationIndex| index.location.may_watch(sees) || index.namespaces().any(|it| sees(it));
         let is_expected = || self.missing_in(name).iter().any(|it| it.namespace.as_deref().is_some_and(sees));
-        grant.sees_location(name)
-            && (grant.namespaces.is_empty() || self.by_location.get(name).is_none_or(may_hold) || is_expected())
+        access.sees_some_of(name)
+            && (access.sees_all_of(name) || self.by_location.get(name).is_none_or(may_hold) || is_expected())
     }
 
     /// Whether a token is not told of some location, or would not be of a new one.
-    pub(crate) fn hides_locations_from(&self, grant: &Grant) -> bool {
-        !grant.locations.is_empty() || self.by_location.keys().any(|name| !self.is_visible_to(grant, name))
+    pub(crate) fn hides_locations_from(&self, access: &Access) -> bool {
+        access.locations(None).is_some() || self.by_location.keys().any(|name| !self.is_visible_to(access, name))
     }
 
     /// The entry that a name with its namespace means in a location.
@@ -172,7 +172,7 @@ impl View {
         basis: FreshnessBasis<'_>,
     ) -> WorkloadCounts {
         let mut counts = WorkloadCounts::default();
-        for (proof, state, count) in self.counts_by_proof(name, sees, basis) {
+        for (_, proof, state, count) in self.counts_by_proof(name, sees, basis) {
             if proof.freshness == Freshness::Expired {
                 counts.expired += count;
             } else {
@@ -183,13 +183,13 @@ impl View {
         counts
     }
 
-    /// How many of a location's records have each proof, and each state while they are live.
+    /// How many of a location's records in each namespace have each proof, and each state while they are live.
     pub(crate) fn counts_by_proof(
         &self,
         name: &LocationName,
         sees: impl Fn(&str) -> bool,
         basis: FreshnessBasis<'_>,
-    ) -> impl Iterator<Item = (FreshnessProof<'_>, State, u32)> {
+    ) -> impl Iterator<Item = (&Text, FreshnessProof<'_>, State, u32)> {
         let groups = self
             .by_location
             .get(name)
@@ -197,11 +197,11 @@ impl View {
             .flat_map(|index| index.counts_by_state.iter().map(move |group| (index, group)));
         let proven = groups.filter(move |(_, ((.., namespace), _))| sees(namespace)).filter_map(
             move |(index, (group, counts))| {
-                Some((index.location.freshness_proof(group.0, &group.1, &group.2, basis)?, counts))
+                Some((&group.2, index.location.freshness_proof(group.0, &group.1, &group.2, basis)?, counts))
             },
         );
-        let each = proven.flat_map(|(proof, counts)| {
-            State::ALL.into_iter().zip(counts).map(move |(state, count)| (proof, state, *count))
+        let each = proven.flat_map(|(namespace, proof, counts)| {
+            State::ALL.into_iter().zip(counts).map(move |(state, count)| (namespace, proof, state, *count))
         });
         each.filter(|(.., count)| *count > 0)
     }

@@ -19,6 +19,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 pub(crate) use self::by_location::{AtLocation, ByLocation};
 use self::expected::IndexedFleetConfig;
+pub(crate) use self::expected::expected_key;
 pub(crate) use self::facets::Facet;
 use self::facets::Facets;
 use self::location_index::LocationIndex;

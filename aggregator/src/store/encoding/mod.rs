@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Error, Result, from_str};
 
-pub(super) use self::record::{EncodedRecord, decode_record, encode_header};
+pub(super) use self::record::{EncodedRecord, decode_record, encode_header, with_record};
 use super::logs::{AuditRow, HistoryRow};
 use crate::state::alerts::{AlertChange, ReceiverId};
 use crate::state::{Change, RecordEntry, SignIn, StoredToken, SyncEntry, View};
@@ -42,6 +42,12 @@ pub(super) enum DocumentKind {
     /// Another release wrote it.
     #[serde(other)]
     Unknown,
+}
+
+impl DocumentKind {
+    pub(super) fn named(word: &str) -> Self {
+        Self::deserialize(IntoDeserializer::<Error>::into_deserializer(word)).unwrap_or(Self::Unknown)
+    }
 }
 
 impl fmt::Display for DocumentKind {
@@ -174,8 +180,7 @@ fn decode_document(kind: DocumentKind, key: &str, json: Option<&str>) -> Result<
 
 /// Puts one row of a store's documents into a view that is being loaded.
 pub(super) fn load_document(view: &mut View, kind: &str, key: &str, json: &str) -> Result<()> {
-    let kind = DocumentKind::deserialize(IntoDeserializer::<Error>::into_deserializer(kind))?;
-    decode_document(kind, key, Some(json))?.into_iter().for_each(|change| view.restore(change));
+    decode_document(DocumentKind::named(kind), key, Some(json))?.into_iter().for_each(|change| view.restore(change));
     Ok(())
 }
 

@@ -37,9 +37,19 @@ pub(in crate::store) fn decode_record(
     observation: Option<&str>,
     previous: impl FnOnce(&WorkloadKey) -> Option<Judgement>,
 ) -> RecordEntry {
-    let Ok(header) = from_str::<Header<'_, &RawValue, &RawValue>>(header) else {
-        return EncodedRecord::default().decode(key, |_| None);
-    };
+    with_record(header, observation, |record| match record {
+        Some(record) => record.decode(key, previous),
+        None => EncodedRecord::default().decode(key, |_| None),
+    })
+}
+
+/// Lends PostgreSQL's layout as SQLite's, or nothing if the header is damaged.
+pub(in crate::store) fn with_record<T>(
+    header: &str,
+    observation: Option<&str>,
+    take: impl FnOnce(Option<EncodedRecord<'_, &str>>) -> T,
+) -> T {
+    let Ok(header) = from_str::<Header<'_, &RawValue, &RawValue>>(header) else { return take(None) };
     let record = EncodedRecord {
         incarnation: header.incarnation,
         digest: header.digest.0.cast_signed(),
@@ -49,7 +59,7 @@ pub(in crate::store) fn decode_record(
         observation,
         timeline: header.timeline.map(RawValue::get),
     };
-    record.decode(key, previous)
+    take(Some(record))
 }
 
 /// SQLite's layout, in postcard, which goes by position. So what else a record must keep belongs in one of its JSON
@@ -85,7 +95,26 @@ impl<'a> EncodedRecord<'a, Cow<'a, str>> {
     }
 }
 
-impl EncodedRecord<'_, &str> {
+impl<'a> EncodedRecord<'a, &'a str> {
+    /// Without its digest, the collector sends it again.
+    pub(in crate::store) fn in_doubt(self, why: &'a str) -> Self {
+        Self { unreadable: Some(why), digest: 0, ..self }
+    }
+
+    /// Its header and its observation, in PostgreSQL's layout.
+    pub(in crate::store) fn into_texts(self) -> Result<(String, Option<String>)> {
+        let raw = |json: Option<&'a str>| json.and_then(|json| from_str::<&RawValue>(json).ok());
+        let header = Header {
+            incarnation: self.incarnation,
+            digest: Digest(self.digest.cast_unsigned()),
+            modified: Timestamp::from_millis(self.modified),
+            unreadable: self.unreadable.map(Cow::from),
+            memo: raw(self.memo),
+            timeline: raw(self.timeline),
+        };
+        Ok((to_string(&header)?, self.observation.map(String::from)))
+    }
+
     /// `previous` is asked if the record has no observation of its own.
     pub(in crate::store) fn decode(
         self,

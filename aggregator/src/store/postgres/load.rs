@@ -13,7 +13,8 @@ use crate::state::{Cursor, View};
 use crate::store::encoding::{LOAD_ORDER, decode_record, load_document};
 
 /// A running aggregator commits every second. With no commit for this long, none is running.
-const DESERTED_AFTER: Duration = Duration::from_secs(10);
+pub(super) const DESERTED_AFTER: Duration = Duration::from_secs(10);
+pub(super) const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0";
 pub(super) const HEAD: &str = "head.format, head.number, head.mark, head.time,
     (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
@@ -46,7 +47,7 @@ pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64> {
 }
 
 pub(super) async fn load(connection: &Connection) -> Result<(StoreHead, View)> {
-    connection.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0").await?;
+    connection.run(SNAPSHOT).await?;
     let head = StoreHead::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
     let mut view = View::default();
     view.start_at(head.cursor);

@@ -9,6 +9,8 @@
 mod address;
 mod connection;
 mod error;
+mod export;
+mod import;
 mod load;
 mod reader;
 mod schema;
@@ -26,6 +28,8 @@ use tokio_postgres::types::Type;
 pub use self::address::{Database, InvalidDatabase};
 use self::connection::Connection;
 use self::error::{DatabaseError, Result};
+pub(super) use self::export::export;
+pub(super) use self::import::import;
 use self::load::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;

@@ -17,7 +17,7 @@ use crate::store::logs::{
 };
 
 pub(crate) struct Reader {
-    database: Box<Database>,
+    pub(in crate::store) database: Box<Database>,
     permits: Semaphore,
     idle: Mutex<Vec<Connection>>,
 }

@@ -12,6 +12,7 @@ use super::connection::{Connection, Value, storable};
 use super::error::Result;
 use crate::store::encoding::EncodedChange;
 use crate::store::logs::{AuditRow, HistoryRow, MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
+use crate::store::rows::Row;
 
 /// Statements sent without waiting for an answer.
 const PIPELINE: usize = 8;
@@ -37,6 +38,9 @@ const APPEND_HISTORY: &str = "
     INSERT INTO adsum_history
     SELECT (SELECT coalesce(max(id), 0) FROM adsum_history) + place, time::bigint, location, namespace, name, kind, step
     FROM unnest($1, $2, $3, $4, $5, $6) WITH ORDINALITY AS new (time, location, namespace, name, kind, step, place)";
+const RESTORE_HISTORY: &str = "
+    INSERT INTO adsum_history SELECT id::bigint, time::bigint, location, namespace, name, kind, step
+    FROM unnest($1, $2, $3, $4, $5, $6, $7) AS new (id, time, location, namespace, name, kind, step)";
 const PUT_AUDIT: &str = "
     INSERT INTO adsum_audit
     SELECT id::bigint, attempt, time::bigint, token, location, namespace, name, refused::boolean, open::boolean, entry
@@ -73,6 +77,47 @@ impl Statements {
             let columns = self.0.last_mut().into_iter().flat_map(|statement| &mut statement.columns);
             columns.zip(row).for_each(|(column, value)| column.push(value));
         }
+    }
+
+    /// Rows of a backup, with the ids that they had.
+    pub(super) fn restoring(rows: &[Row]) -> Self {
+        let (mut documents, mut records, mut history, mut audit) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for row in rows {
+            match row {
+                Row::Document(document) => documents.push(document.each_ref().map(|it| text(it))),
+                Row::Record(key, header, observation) => {
+                    let [location, namespace, name, kind] = key.each_ref().map(|it| text(it));
+                    records.push([
+                        location,
+                        namespace,
+                        name,
+                        kind,
+                        text(header),
+                        observation.as_deref().and_then(text),
+                    ]);
+                }
+                Row::History(id, time, [location, namespace, name, kind, step]) => {
+                    history.push(
+                        [&id.to_string(), &time.to_string(), location, namespace, name, kind, step].map(|it| text(it)),
+                    );
+                }
+                Row::Audit(id, time, [attempt, token, location, namespace, name, entry], flags) => {
+                    let ([id, time], [refused, open]) =
+                        ([id, time].map(i64::to_string), flags.map(|it| it.to_string()));
+                    audit.push(
+                        [&id, attempt, &time, token, location, namespace, name, &refused, &open, entry]
+                            .map(|it| text(it)),
+                    );
+                }
+                Row::WebhookKey(_) | Row::DamagedPages(_) | Row::End | Row::Failed(_) => {}
+            }
+        }
+        let mut statements = Self::default();
+        statements.add(PUT_DOCUMENTS, documents);
+        statements.add(PUT_RECORDS, records);
+        statements.add(RESTORE_HISTORY, history);
+        statements.add(PUT_AUDIT, audit);
+        statements
     }
 
     /// What the next aggregator will load. Of several changes to one row, the last counts.

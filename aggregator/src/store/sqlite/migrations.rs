@@ -9,10 +9,10 @@ use super::error::failure;
 use crate::store::error::StoreError;
 
 /// The format of the first release.
-const OLDEST: u32 = 6;
+pub(super) const OLDEST: u32 = 6;
 /// Each makes the next format, from the oldest on.
 const MIGRATIONS: &[&str] = &[ONE_TABLE_OF_DOCUMENTS];
-const LATEST: u32 = OLDEST + MIGRATIONS.len() as u32;
+pub(super) const LATEST: u32 = OLDEST + MIGRATIONS.len() as u32;
 
 /// Makes a new store of the latest format.
 const SCHEMA: &str = "

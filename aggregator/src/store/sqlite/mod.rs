@@ -1,11 +1,12 @@
 //! The embedded store: one SQLite file, written by one thread of one process.
 
 mod audit;
-mod backup;
 mod error;
+mod export;
 mod file;
 mod history;
 mod history_index;
+mod import;
 mod lock;
 mod migrations;
 mod reader;
@@ -18,16 +19,21 @@ use std::path::{Path, PathBuf};
 use adsum_model::Timestamp;
 use rusqlite::Connection;
 
-pub use self::backup::{Backup, back_up};
 use self::error::{damaged, failure, is_disk_full, text, unwritable};
+pub use self::export::{copy_store, has_store};
+pub(super) use self::export::{export_copy, export_store};
 use self::file::FILE;
 use self::history::History;
+pub(super) use self::import::import;
 use self::lock::FolderLock;
 pub(super) use self::reader::Reader;
 use super::encoding::{Batch, EncodedChange, LOAD_ORDER, load_document};
 use super::error::StoreError;
 use super::logs::{Retention, TRIM_EVERY};
 use crate::state::{Change, Cursor, RecordEntry, View};
+
+/// In a data folder, the key that signs webhooks where no other is given.
+pub const KEY_FILE: &str = "webhook.key";
 
 pub(crate) struct Sqlite {
     database: Connection,

@@ -14,7 +14,7 @@ use super::{audit, history};
 use crate::store::logs::{AuditFilter, HistoryFilter, MAX_READERS, PageBounds, RawRow, Rows};
 
 pub(crate) struct Reader {
-    path: PathBuf,
+    pub(in crate::store) path: PathBuf,
     index: Arc<RwLock<HistoryIndex>>,
     permits: Semaphore,
 }

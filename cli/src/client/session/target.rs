@@ -123,8 +123,7 @@ async fn worst_first(records: &mut [Record], endpoint: &Endpoint, version: Optio
     records.sort_by_key(|record| {
         let status = &record.status;
         let lacks = |asked| !status.versions.iter().any(|it| it.label == asked || it.name == asked);
-        let is_quiet = matches!(status.state, State::Ready | State::Idle | State::Suspended);
-        let trouble = if is_quiet { usize::MAX } else { urgency(record) };
+        let trouble = if status.state.is_settled() { usize::MAX } else { urgency(record) };
         (
             status.state == State::Unknown,
             version.is_some_and(lacks),

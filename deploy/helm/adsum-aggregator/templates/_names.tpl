@@ -23,3 +23,8 @@ labels:
 {{- define "aggregator.publicUrl" -}}
 {{ .Values.publicUrl | default (and .Values.ingress.host (print "https://" .Values.ingress.host)) }}
 {{- end }}
+
+{{- /* A CronJob's name has 52 characters at most. */}}
+{{- define "aggregator.backupName" -}}
+{{ include "aggregator.name" . | trunc 45 | trimSuffix "-" }}-backup
+{{- end }}

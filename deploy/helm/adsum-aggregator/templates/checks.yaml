@@ -20,7 +20,7 @@
   {{- fail "SQLite has one writer; for more replicas, set database.existingSecret" }}
 {{- end }}
 {{- if and .database.existingSecret .persistence.existingClaim }}
-  {{- fail "set only one of database.existingSecret and persistence.existingClaim; nothing moves a store from one to the other" }}
+  {{- fail "set only one of database.existingSecret and persistence.existingClaim; to move a store from one to the other, restore a backup of it" }}
 {{- end }}
 {{- if and .fleet .existingFleetConfigMap }}
   {{- fail "set only one of fleet and existingFleetConfigMap" }}

@@ -1,12 +1,14 @@
 {{- $isShared := .Values.database.existingSecret }}
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tls.existingSecret) }}
+{{- $backups := and .Values.restoring (include "aggregator.backupClaim" .) }}
+{{- $hasScratch := or .Values.restoring (not $isShared) }}
 {{- with .Values -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "aggregator.metadata" $ | nindent 2 }}
 spec:
-  replicas: {{ .replicas }}
+  replicas: {{ ternary 1 .replicas (not (empty .restoring)) }}
   {{- if $isShared }}
   # A new pod exits if the database is away, and the old ones then stay.
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
@@ -28,17 +30,7 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
     spec:
-      # It never asks Kubernetes anything.
-      automountServiceAccountToken: false
-      # A Service named adsum-something would set ADSUM_ variables.
-      enableServiceLinks: false
-      securityContext:
-        {{- toYaml .podSecurityContext | nindent 8 }}
-      {{- range $field, $value := pick . "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
-      {{- if $value }}
-      {{ $field }}: {{ toJson $value }}
-      {{- end }}
-      {{- end }}
+      {{- include "aggregator.pod" $ | trim | nindent 6 }}
       {{- if $isShared }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
@@ -50,19 +42,16 @@ spec:
               {{- include "aggregator.selector" $ | nindent 14 }}
         {{- end }}
       {{- end }}
-      {{- with .image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
       containers:
         - name: aggregator
-          image: {{ printf "%s:%s" .image.repository (.image.tag | default $.Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .image.pullPolicy }}
-          command: [adsum, aggregator]
+          {{- include "aggregator.container" $ | trim | nindent 10 }}
           env:
             {{- include "aggregator.environment" $ | trim | nindent 12 }}
+          {{- if .restoring }}
+          # With no port, the Service sends it nothing.
+          command: [adsum, restore, --idle]
+          {{- else }}
+          command: [adsum, aggregator]
           ports:
             - {name: api, containerPort: 7410}
           # It listens once its store is migrated and loaded, which gets ten minutes.
@@ -85,32 +74,34 @@ spec:
           # Time for the Service to stop sending it requests.
           lifecycle: {preStop: {sleep: {seconds: 3}}}
           {{- end }}
-          terminationMessagePolicy: FallbackToLogsOnError
+          {{- end }}
           resources:
             {{- toYaml .resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           # No subPath, which would keep changes from arriving.
           volumeMounts:
             - {name: files, mountPath: /etc/adsum, readOnly: true}
             {{- if not $isShared }}
             - {name: store, mountPath: /var/lib/adsum}
-            # SQLite spills large sorts here.
+            {{- end }}
+            {{- if $hasScratch }}
+            # SQLite spills large sorts here, and a restore keeps what it reads from standard input.
             - {name: scratch, mountPath: /tmp}
             {{- end }}
+            {{- if $backups }}
+            - {name: backups, mountPath: /backups, readOnly: true}
+            {{- end }}
       volumes:
-        - name: files
-          projected:
-            # 0440
-            defaultMode: 288
-            sources:
-              {{- include "aggregator.files" $ | trim | nindent 14 }}
+        {{- include "aggregator.filesVolume" $ | trim | nindent 8 }}
         {{- if not $isShared }}
         - name: store
           persistentVolumeClaim: {claimName: {{ .persistence.existingClaim | default (include "aggregator.name" $) | quote }}}
+        {{- end }}
+        {{- if $hasScratch }}
         - name: scratch
           emptyDir: {}
+        {{- end }}
+        {{- with $backups }}
+        - name: backups
+          persistentVolumeClaim: {claimName: {{ quote . }}}
         {{- end }}
 {{- end }}

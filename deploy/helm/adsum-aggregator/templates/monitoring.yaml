@@ -17,6 +17,8 @@ spec:
       scheme: https
       tlsConfig: {{ toJson .tlsConfig }}
       {{- end }}
+      # The label `namespace` is that of a workload, and not that of the aggregator's pod.
+      honorLabels: true
       # The rules and the dashboard go by this name.
       relabelings: [{action: replace, targetLabel: job, replacement: adsum}]
 {{- end }}

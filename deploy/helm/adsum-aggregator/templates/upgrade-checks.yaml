@@ -1,4 +1,4 @@
-{{- /* An upgrade that sets any value drops all the others, and nothing moves a store. This file renders nothing. */}}
+{{- /* An upgrade that sets any value drops all the others, and moves no store. This file renders nothing. */}}
 {{- if and .Release.IsUpgrade (not .Values.changeStore) (not .Values.database.existingSecret) (not .Values.persistence.existingClaim) }}
 {{- $name := include "aggregator.name" . }}
 {{- $pod := dig "spec" "template" "spec" dict (lookup "apps/v1" "Deployment" .Release.Namespace $name) }}

@@ -77,13 +77,13 @@ fn require_within_token(
     }
     let releases = selection.release().into_iter().flat_map(|it| it.bare_names()).map(|name| Facet::release(name));
     let facets = releases.chain(selection.system().map(|system| Facet::system(system)));
-    let hidden = facets
-        .flat_map(|it| view.workloads_with(it))
-        .filter(|(key, _)| !selection.grant().sees_namespace(&key.namespace));
+    let access = selection.access();
+    let hidden =
+        facets.flat_map(|it| view.workloads_with(it)).filter(|(key, _)| !access.covers(None, Some(&key.namespace)));
     let is_member = |it: &RecordEntry| selection.has_member(&it.key, it.system().map(Text::as_str), it.release());
     let mut members = hidden
         .flat_map(|(_, entries)| entries.iter())
-        .filter(|(name, it)| selection.has_location(name) && is_member(it));
+        .filter(|(name, it)| selection.has_location(name) && !access.sees(name, &it.key.namespace) && is_member(it));
     if has_namespace || members.next().is_none() { Ok(()) } else { Err(QueryError::GateExceedsNamespaces) }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZero;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use adsum_model::{Digest, LocationName};
@@ -12,13 +12,16 @@ use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::page;
 use crate::state::RecordEntry;
+use crate::store::rows;
+use crate::store::sqlite::error::damaged;
 
 /// More would only wait for the locks on the log and the view.
 const MAX_THREADS: usize = 4;
 const IN_DOUBT: &str = "the store is damaged, and may have held a later report";
 
-struct LogReader<'a> {
-    database: &'a mut Connection,
+/// To go to another thread, it must hold its connection by `&mut`.
+struct LogReader<Database> {
+    database: Database,
     /// The page last read.
     page: i64,
     /// The records seen so far, each by two keyed hashes. Their names would take six times the room.
@@ -42,8 +45,8 @@ struct Page {
     is_in_doubt: bool,
 }
 
-impl<'a> LogReader<'a> {
-    fn new(database: &'a mut Connection) -> Self {
+impl<Database: Deref<Target = Connection>> LogReader<Database> {
+    fn new(database: Database) -> Self {
         let summary = LogSummary::default();
         Self { database, page: i64::MAX, seen: HashSet::new(), keys: Default::default(), summary }
     }
@@ -106,12 +109,20 @@ pub(crate) fn load(
     Ok(reader.into_inner().summary)
 }
 
-/// How many records the log holds, and how many damaged pages.
-pub(crate) fn count(database: &mut Connection) -> Result<(u32, u32)> {
+/// Hands over each record, unparsed, and then the number of damaged pages.
+pub(in crate::store) fn export(database: &Connection, each: &mut dyn FnMut(rows::Row) -> bool) -> Result<()> {
     let mut reader = LogReader::new(database);
-    let mut records = 0;
-    while let Some(page) = reader.previous()? {
-        records += page.current.len() as u32;
+    while let Some(Page { bytes, current, is_in_doubt }) = reader.previous()? {
+        for span in current {
+            let page::Item { key, record, .. }: page::Item<'_> = postcard::from_bytes(&bytes[span]).map_err(damaged)?;
+            let record = record.unwrap_or_default();
+            let record = if is_in_doubt { record.in_doubt(IN_DOUBT) } else { record };
+            let (header, observation) = record.into_texts().map_err(damaged)?;
+            if !each(rows::Row::Record(key.map(String::from), header, observation)) {
+                return Ok(());
+            }
+        }
     }
-    Ok((records, reader.summary.damaged_pages))
+    each(rows::Row::DamagedPages(reader.summary.damaged_pages));
+    Ok(())
 }

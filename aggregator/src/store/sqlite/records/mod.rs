@@ -8,11 +8,11 @@ mod page;
 
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
-pub(super) use self::load::{count, load};
-use self::page::Appender;
+pub(super) use self::load::{export, load};
+use self::page::{Appender, Item};
 use super::error::unwritable;
 use crate::state::{RecordEntry, View};
-use crate::store::encoding::{EncodedChange, EncodedRecord};
+use crate::store::encoding::{EncodedChange, EncodedRecord, with_record};
 
 /// The log is cleared while it has more than this many items for each record. A lower number copies more of them.
 const ITEMS_PER_RECORD: u64 = 2;
@@ -55,7 +55,8 @@ pub(super) fn write(
             }
             EncodedChange::Document(..) => {
                 let Some(name) = change.retired_location() else { continue };
-                view.entries(&name).try_for_each(|entry| end.push(number, &name, &entry.key, None))?;
+                view.entries(&name)
+                    .try_for_each(|entry| end.push(number, &name, &entry.key, None::<EncodedRecord<'_, &str>>))?;
             }
             EncodedChange::LogRow => {}
         }
@@ -74,6 +75,30 @@ pub(super) fn rewrite(database: &Connection, view: &View) -> Result<u64> {
         }
     }
     end.finish()
+}
+
+/// Fills an empty log with the records of a backup.
+pub(super) struct Importer<'a> {
+    end: Appender<'a>,
+    number: u64,
+}
+
+impl<'a> Importer<'a> {
+    pub(super) fn new(database: &'a Connection) -> Self {
+        Self { end: Appender::to(database, 0), number: 0 }
+    }
+
+    pub(super) fn push(&mut self, key: &[String; 4], header: &str, observation: Option<&str>) -> Result<()> {
+        self.number += 1;
+        let (number, key) = (self.number, key.each_ref().map(String::as_str));
+        with_record(header, observation, |it| {
+            self.end.push_item(&Item { number, key, record: Some(it.unwrap_or_default()) })
+        })
+    }
+
+    pub(super) fn finish(self) -> Result<()> {
+        self.end.finish().map(drop)
+    }
 }
 
 /// Removes the oldest pages, with at least `wanted` items, and copies to the end those items that are still current.

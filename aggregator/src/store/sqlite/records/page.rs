@@ -3,7 +3,6 @@
 //! This is a stored format. postcard goes by position, and writes an `Option` like an enum of two variants. So a record
 //! in a new layout can become a third variant, and the pages that are there need no migration.
 
-use std::borrow::Cow;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,7 +31,6 @@ pub(super) struct Item<'a, Json = &'a str> {
     pub(super) record: Option<EncodedRecord<'a, Json>>,
 }
 
-type Record<'a> = Option<EncodedRecord<'a, Cow<'a, str>>>;
 /// Most items are only skipped or copied, so their JSON is not even checked to be text.
 pub(super) type UnparsedItem<'a> = Item<'a, &'a [u8]>;
 
@@ -90,9 +88,18 @@ impl<'a> Appender<'a> {
         Self { database, bytes, in_page: 0, appended: 0 }
     }
 
-    pub(super) fn push(&mut self, number: u64, name: &LocationName, key: &WorkloadKey, record: Record) -> Result<()> {
-        let item = Item { number, key: [name.as_str(), &key.namespace, &key.name, &key.kind.0], record };
-        postcard::to_io(&item, &mut self.bytes).map_err(unwritable)?;
+    pub(super) fn push(
+        &mut self,
+        number: u64,
+        name: &LocationName,
+        key: &WorkloadKey,
+        record: Option<EncodedRecord<'_, impl Serialize>>,
+    ) -> Result<()> {
+        self.push_item(&Item { number, key: [name.as_str(), &key.namespace, &key.name, &key.kind.0], record })
+    }
+
+    pub(super) fn push_item(&mut self, item: &Item<'_, impl Serialize>) -> Result<()> {
+        postcard::to_io(item, &mut self.bytes).map_err(unwritable)?;
         self.count_one()
     }
 

@@ -1,7 +1,9 @@
 //! This user's files: the default data folders, the saved profiles, and the profile that `adsum up` saves for clients.
 
+mod sso;
+
 use std::collections::BTreeMap;
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
@@ -12,6 +14,8 @@ use adsum_transport::{Endpoint, EndpointError, EndpointSettings, TokenSource};
 use anyhow::{Context, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use self::sso::SavedSignIn;
 
 fn folder(variable: &str, under_home: &str) -> Option<PathBuf> {
     let set = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
@@ -56,11 +60,17 @@ fn write(name: &str, value: &impl Serialize) -> anyhow::Result<PathBuf> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Profile {
+    /// Its key among the saved ones.
+    #[serde(skip)]
+    pub(crate) name: String,
     pub(crate) endpoint: String,
     /// Empty if there is a command.
     pub(crate) token: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) token_command: Option<String>,
+    /// Present if the token is an issuer's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sso: Option<SavedSignIn>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) ca_file: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -80,12 +90,19 @@ impl Profile {
     }
 
     pub(crate) fn token_source(&self) -> TokenSource {
-        self.token_command.as_deref().map_or(TokenSource::Value(self.token.as_str().into()), TokenSource::command)
+        match (&self.token_command, &self.sso) {
+            (Some(line), _) => TokenSource::command(line),
+            (None, Some(_)) => sso::renewing(self),
+            (None, None) => TokenSource::Value(self.token.as_str().into()),
+        }
     }
 
     pub(crate) fn open(self) -> Result<Endpoint, EndpointError> {
-        let token = self.token_source();
-        let Self { endpoint: url, ca_file, allow_plaintext, .. } = self;
+        self.open_with(self.token_source())
+    }
+
+    pub(crate) fn open_with(&self, token: TokenSource) -> Result<Endpoint, EndpointError> {
+        let Self { endpoint: url, ca_file, allow_plaintext, .. } = self.clone();
         Endpoint::new(EndpointSettings { url, token, ca_file, allow_plaintext })
     }
 }
@@ -105,7 +122,20 @@ impl Profiles {
     const FILE: &str = "profiles.json";
 
     pub(crate) fn read() -> anyhow::Result<Self> {
-        Ok(read(Self::FILE)?.unwrap_or_default())
+        let mut profiles: Self = read(Self::FILE)?.unwrap_or_default();
+        profiles.saved.iter_mut().for_each(|(name, profile)| profile.name.clone_from(name));
+        Ok(profiles)
+    }
+
+    /// Keeps other commands from changing the profiles until the file is dropped. A refresh token may be good only once.
+    pub(crate) fn lock() -> anyhow::Result<File> {
+        let folder = config_folder().context("there is no home folder")?;
+        let lock = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            let file = File::create(folder.join("profiles.lock"))?;
+            file.lock().map(|()| file)
+        };
+        lock().map_err(|error| anyhow!("cannot write in {}: {error}", folder.display()))
     }
 
     pub(crate) fn write(&self) -> anyhow::Result<PathBuf> {

@@ -1,0 +1,59 @@
+//! Reads all of a database that is in use, as of one moment, on a connection of its own.
+
+use futures::TryStreamExt;
+
+use super::address::Database;
+use super::connection::{Connection, Value};
+use super::error::{Result, with_deadline};
+use super::load::SNAPSHOT;
+use crate::store::rows::{self, Row, RowReceiver, RowSender};
+
+type Read = fn(&tokio_postgres::Row) -> Result<Option<Row>>;
+
+const TABLES: [(&str, Read); 5] = [
+    ("webhook_key FROM adsum_store", |row| Ok(row.try_get::<_, Option<_>>(0)?.map(Row::WebhookKey))),
+    ("kind, key, document FROM adsum_documents", |row| Ok(Row::document(texts(row, 0)?))),
+    ("id, time, location, namespace, name, kind, step FROM adsum_history ORDER BY id", |row| {
+        Ok(Some(Row::History(row.try_get(0)?, row.try_get(1)?, texts(row, 2)?)))
+    }),
+    ("id, time, refused, open, attempt, token, location, namespace, name, entry FROM adsum_audit ORDER BY id", |row| {
+        Ok(Some(Row::Audit(row.try_get(0)?, row.try_get(1)?, texts(row, 4)?, [row.try_get(2)?, row.try_get(3)?])))
+    }),
+    ("location, namespace, name, kind, record, observation FROM adsum_records", |row| {
+        Ok(Some(Row::Record(texts(row, 0)?, row.try_get(4)?, row.try_get(5)?)))
+    }),
+];
+
+pub(super) fn texts<const N: usize>(row: &tokio_postgres::Row, first: usize) -> Result<[String; N]> {
+    let mut all = [const { String::new() }; N];
+    for (column, each) in (first..).zip(&mut all) {
+        *each = row.try_get(column)?;
+    }
+    Ok(all)
+}
+
+pub(in crate::store) fn export(database: Database) -> RowReceiver {
+    let (sender, receiver) = rows::channel();
+    tokio::spawn(async move {
+        let outcome = send_all(&database, &sender).await;
+        let why = |error: super::DatabaseError| format!("the aggregator cannot read its store ({})", error.cause);
+        let _ = sender.send(Row::last(outcome.map_err(why))).await;
+    });
+    receiver
+}
+
+async fn send_all(database: &Database, to: &RowSender) -> Result<()> {
+    let connection = Connection::open(database).await?;
+    connection.run(SNAPSHOT).await?;
+    for (what, read) in TABLES {
+        let (query, none): (_, [Value<'_>; 0]) = (format!("SELECT {what}"), []);
+        let mut rows = std::pin::pin!(with_deadline(connection.client.query_typed_raw(&query, none)).await?);
+        while let Some(row) = with_deadline(rows.try_next()).await? {
+            let Some(row) = read(&row)? else { continue };
+            if to.send(row).await.is_err() {
+                return Ok(());
+            }
+        }
+    }
+    connection.run("COMMIT").await
+}

@@ -1,0 +1,109 @@
+//! Makes a data folder's store from a backup. The new file has another name until it is whole.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::Path;
+
+use adsum_model::root_cause;
+use rusqlite::Connection;
+use tempfile::NamedTempFile;
+
+use super::error::failure;
+use super::export::{has_store, open_to_read};
+use super::file::{self, FILE};
+use super::lock::FolderLock;
+use super::{KEY_FILE, migrations, records};
+use crate::store::error::StoreError;
+use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
+
+const REPLACED: &str = "adsum.db.replaced";
+
+pub(in crate::store) fn import(folder: &Path, rows: RowReceiver, may_replace: bool) -> Result<Restored, String> {
+    let _lock = FolderLock::take(folder).map_err(|error| error.to_string())?;
+    let mut restored = Restored::default();
+    let mut revoked = Vec::new();
+    if has_store(folder) {
+        if !may_replace {
+            return Err(format!("{} holds a store; pass --replace to put the backup in its place", folder.display()));
+        }
+        match tokens(&folder.join(FILE)).map_err(|error| root_cause(&error)).and_then(revoked_tokens) {
+            Ok(tokens) => revoked = tokens,
+            Err(why) => restored.unread_tokens = Some(why),
+        }
+        restored.revoked_tokens = revoked.len();
+        restored.replaced = Some(folder.join(REPLACED));
+    }
+    write(folder, rows, revoked).map_err(|why| format!("cannot restore into {}: {why}", folder.display()))?;
+    Ok(restored)
+}
+
+/// The key and the JSON of each token, in any format.
+fn tokens(path: &Path) -> Result<Vec<[String; 2]>, StoreError> {
+    let store = open_to_read(path)?;
+    let query = match migrations::stored_format(&store, path)? {
+        Some(migrations::OLDEST) => "SELECT lower(hex(hash)), token FROM tokens",
+        _ => "SELECT key, document FROM documents WHERE kind = 'token'",
+    };
+    let read = || store.prepare(query)?.query_map([], |row| Ok([row.get(0)?, row.get(1)?]))?.collect::<Result<_, _>>();
+    read().map_err(failure(path))
+}
+
+fn write(folder: &Path, rows: RowReceiver, revoked: Vec<[String; 3]>) -> Result<(), Box<dyn Error>> {
+    let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
+    let mut database = Connection::open(new.path())?;
+    migrations::bring_up_to_date(&mut database, new.path())?;
+    let transaction = database.transaction()?;
+    let key = fill(&transaction, rows)?;
+    revoked.iter().try_for_each(|token| put_document(&transaction, token))?;
+    transaction.commit()?;
+    drop(database);
+    if let Some(key) = key {
+        let mut file = NamedTempFile::new_in(folder)?;
+        writeln!(file, "{key}")?;
+        file.as_file().sync_all()?;
+        file.persist(folder.join(KEY_FILE))?;
+    }
+    Ok(put_in_place(new, folder)?)
+}
+
+fn put_document(database: &Connection, document: &[String; 3]) -> rusqlite::Result<()> {
+    database.prepare_cached("REPLACE INTO documents VALUES (?, ?, ?)")?.execute(document.each_ref()).map(drop)
+}
+
+/// Returns the key that signs webhooks, if the backup has one.
+fn fill(database: &Connection, mut rows: RowReceiver) -> Result<Option<String>, Box<dyn Error>> {
+    let mut history = database.prepare("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    let mut audit = database.prepare("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    let mut records = records::Importer::new(database);
+    let mut webhook_key = None;
+    while let Some(row) = Row::checked(rows.blocking_recv())? {
+        match row {
+            Row::WebhookKey(key) => webhook_key = Some(key),
+            Row::Document(document) => put_document(database, &document)?,
+            Row::Record(key, header, observation) => records.push(&key, &header, observation.as_deref())?,
+            Row::History(id, time, [location, namespace, name, kind, step]) => {
+                history.execute((id, time, location, namespace, name, kind, step))?;
+            }
+            Row::Audit(id, time, [attempt, token, location, namespace, name, entry], [refused, open]) => {
+                audit.execute((id, attempt, time, token, location, namespace, name, refused, open, entry))?;
+            }
+            Row::DamagedPages(_) | Row::End | Row::Failed(_) => {}
+        }
+    }
+    records.finish()?;
+    Ok(webhook_key)
+}
+
+/// There is a store at every moment. After a crash that leaves the new one beside the old one's log, no aggregator starts.
+fn put_in_place(new: NamedTempFile, folder: &Path) -> io::Result<()> {
+    let if_there = |outcome: io::Result<()>| {
+        outcome.or_else(|it| if it.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(it) })
+    };
+    let [store, replaced] = [FILE, REPLACED].map(|name| move |suffix: &str| folder.join(format!("{name}{suffix}")));
+    ["", "-wal", "-shm"].into_iter().try_for_each(|suffix| if_there(std::fs::remove_file(replaced(suffix))))?;
+    if_there(
+        std::fs::hard_link(store(""), replaced("")).or_else(|_| std::fs::copy(store(""), replaced("")).map(drop)),
+    )?;
+    file::rename(&new.into_temp_path().keep()?, &store(""))?;
+    ["-wal", "-shm"].into_iter().try_for_each(|suffix| if_there(file::rename(&store(suffix), &replaced(suffix))))
+}
