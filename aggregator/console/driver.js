@@ -75,6 +75,7 @@ const commands = {
   type: (text) => page.keyboard.type(text),
   evaluate: (script) => page.evaluate(script),
   seen: () => seen,
+  forgetCookies: () => context.clearCookies(),
   emptyCache: async () => void (await (await context.newCDPSession(page)).send("Network.clearBrowserCache")),
   async screenshot(path) {
     const before = seen.faults.length;

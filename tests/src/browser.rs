@@ -108,6 +108,10 @@ impl Browser {
         self.ask(json!(["evaluate", script]))
     }
 
+    pub fn forget_cookies(&self) {
+        self.ask(json!(["forgetCookies"]));
+    }
+
     pub fn empty_cache(&self) {
         self.ask(json!(["emptyCache"]));
     }

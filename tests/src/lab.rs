@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::process::binary;
 use crate::{assert_in_module, eventually};
 
 /// A running cluster. Dropping it deletes it.
@@ -143,13 +142,13 @@ impl Cluster {
     }
 
     /// Loads `localhost/adsum` under each tag: the built binary, on the `PATH`, and the libraries that it links.
-    pub fn load_adsum(&self, tags: &[&str]) {
+    pub fn load_adsum(&self, binary: &Path, tags: &[&str]) {
         let folder = tempfile::tempdir().unwrap();
         // Only its owner may enter a temporary folder, and the charts run as another user.
         let root = folder.path().join("root");
         std::fs::create_dir_all(root.join("bin")).unwrap();
-        strip_binary_to(&root.join("bin/adsum"));
-        let linked = String::from_utf8(Command::new("ldd").arg(binary()).output().unwrap().stdout).unwrap();
+        strip(binary, &root.join("bin/adsum"));
+        let linked = String::from_utf8(Command::new("ldd").arg(binary).output().unwrap().stdout).unwrap();
         for library in linked.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
             std::fs::create_dir_all(root.join(library).parent().unwrap()).unwrap();
             std::fs::copy(Path::new("/").join(library), root.join(library)).unwrap();
@@ -217,8 +216,8 @@ fn crd(api_version: &str, kind: &str) -> Value {
 }
 
 /// Copies the built binary without its symbols, which are half of what would have to be packed.
-pub fn strip_binary_to(path: &Path) {
-    assert!(Command::new("strip").arg("-o").arg(path).arg(binary()).status().unwrap().success());
+pub fn strip(binary: &Path, path: &Path) {
+    assert!(Command::new("strip").arg("-o").arg(path).arg(binary).status().unwrap().success());
 }
 
 /// A script that runs until it is told to stop.

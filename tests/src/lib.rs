@@ -11,6 +11,7 @@ pub mod lab;
 pub mod lagging_proxy;
 pub mod live_collector;
 pub mod nginx;
+pub mod node;
 pub mod postgres;
 pub mod process;
 pub mod receiver;

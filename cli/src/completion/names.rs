@@ -33,9 +33,8 @@ fn source(command: &str, argument: &str) -> Option<Source> {
         ("matrix", "image") => &[NameType::Image],
         (_, "system") => &[NameType::System],
         (_, "release") | ("releases", "name") => &[NameType::Release],
-        (_, "location") | ("silence", "named") | ("location label" | "location retire", "name") => {
-            &[NameType::Location]
-        }
+        ("silence", "named") => &[NameType::Location, NameType::Workload],
+        (_, "location") | ("location label" | "location retire", "name") => &[NameType::Location],
         (_, "selector" | "label" | "labels") => &[NameType::Label],
         (_, "env") | ("env set" | "env delete", "name") => &[NameType::Environment],
         (_, "between") => &[NameType::Environment, NameType::Location],

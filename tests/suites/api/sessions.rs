@@ -105,7 +105,7 @@ impl Server {
         assert_eq!(self.request(ADMIN, "DELETE", &format!("/v1/tokens/{id}"), None).await.0, 200);
     }
 
-    async fn knock(&self, token: &str, location: &str) -> End {
+    pub(super) async fn knock(&self, token: &str, location: &str) -> End {
         End(self.client(token).tunnel(&format!("/v1/locations/{location}/session"), &()).await.unwrap())
     }
 

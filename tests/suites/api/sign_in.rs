@@ -218,7 +218,8 @@ async fn even_an_admins_cookie_only_reads_and_only_what_a_reader_may() {
     let (reader, _) = server.token(json!({"role": "reader"})).await;
     let document = server.get("/v1/openapi.json").await;
     assert!(document["paths"].as_object().unwrap().len() > 25);
-    for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(it, _)| *it != "/v1/sign-in") {
+    let needs_a_token = |path: &str| path != "/v1/sign-in" && !path.starts_with("/v1/sso");
+    for (template, methods) in document["paths"].as_object().unwrap().iter().filter(|(it, _)| needs_a_token(it)) {
         let path = template.replace(['{', '}'], "");
         for method in methods.as_object().unwrap().keys().map(|it| it.to_uppercase()) {
             let is_for_readers =

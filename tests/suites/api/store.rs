@@ -24,6 +24,10 @@ impl Store {
         Self { folder: tempfile::tempdir().unwrap(), database: None }
     }
 
+    pub(super) fn shared() -> Self {
+        Self { database: Some(Database::default()), ..Self::embedded() }
+    }
+
     /// From one of the repository's SQL files, whose name says which store it is for.
     pub(super) fn from_dump(path: &str) -> Self {
         let database = path.contains("postgres").then(Database::default);

@@ -231,7 +231,7 @@ fn settings_that_cannot_work_stop_the_start() {
         ("--alert-ca-file plain.key".into(), "holds no PEM certificate"),
         ("--alert-delay down=1m".into(), "pass --alert-on down"),
         ("--alert-delay tier=edge:2h".into(), "2h@tier=edge"),
-        ("--alert-on silent".into(), "only failed, down and certificate"),
+        ("--alert-on silent".into(), "only failed, down, degraded, missing and certificate"),
         ("--alert-together 1".into(), "--alert-together"),
     ] {
         for command in ["aggregator", "up --demo"] {

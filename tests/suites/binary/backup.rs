@@ -21,7 +21,7 @@ fn a_copy_of_a_running_store_is_restored_whole_and_collectors_bring_it_up_to_dat
     server.user.run("location label rome env=prod");
     server.user.write("reader", &server.user.run("token create --role reader"));
     let kept = |server: &AggregatorProcess| {
-        (server.user.run("token list -o json"), server.user.items("history shop/app-1").pop())
+        (server.user.run("token list -o name"), server.user.items("history shop/app-1").pop())
     };
     let before = kept(&server);
 
@@ -51,8 +51,10 @@ fn a_copy_that_cannot_be_made_says_why_and_spoils_nothing() {
     std::fs::create_dir(server.user.home().join("junk")).unwrap();
     server.user.write("junk/adsum.db", &"not a database ".repeat(100));
     server.user.write("copy.db", "last night's");
+    server.user.write("reader", &server.user.run("token create --role reader"));
     for (arguments, expected) in [
-        ("copy.db", &["holds no store", "--data-dir"][..]),
+        ("copy.db --data-dir absent", &["holds no store", "--data-dir"][..]),
+        ("copy.db --token-file reader", &["needs admin"]),
         ("copy.db --data-dir junk", &["not a database"]),
         ("junk --data-dir data", &["is a folder"]),
         ("absent/copy.db --data-dir data", &["absent/copy.db", "No such file"]),
@@ -61,8 +63,35 @@ fn a_copy_that_cannot_be_made_says_why_and_spoils_nothing() {
         assert_mentions(&server.user.fail(&format!("backup {arguments}")), expected);
     }
     server.user.set("ADSUM_DATABASE_URL", "postgres://localhost/adsum");
-    assert_mentions(&server.user.fail("backup copy.db --data-dir data"), &["pg_dump"]);
+    assert_mentions(&server.user.fail("backup copy.db --data-dir data"), &["pass --endpoint"]);
     assert_eq!(std::fs::read_to_string(server.user.home().join("copy.db")).unwrap(), "last night's");
     let mut names = std::fs::read_dir(server.user.home()).unwrap().map(|it| it.unwrap().file_name());
     assert!(!names.any(|name| name.to_string_lossy().contains("partial")));
+}
+
+#[test]
+fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
+    let server = AggregatorProcess::start("");
+    let user = &server.user;
+    drop(server.live_collector("rome", 2));
+    let (code, _, said) = user.shell("adsum backup - | adsum restore - --data-dir moved").outcome();
+    assert_eq!(code, Some(0), "{said}");
+    assert_mentions(&user.run("backup copy.db --data-dir moved"), &["2 records of 1 location"]);
+
+    std::fs::create_dir(user.home().join("kept")).unwrap();
+    let old = ["adsum-2020-01-01T00-00-00Z.backup", "adsum-2021-01-01T00-00-00Z.backup", "notes.txt"];
+    old.iter().for_each(|name| user.write(&format!("kept/{name}"), "old"));
+    user.run("backup kept --keep 2");
+    assert_eq!(old.map(|name| user.home().join("kept").join(name).exists()), [false, true, true]);
+    assert_mentions(&user.run("restore kept --check"), &["is whole", "2 records"]);
+
+    for (arguments, expected) in [
+        ("kept --data-dir moved", "--replace"),
+        ("kept/notes.txt --data-dir moved --replace", "not a backup"),
+        ("absent --data-dir moved --replace", "No such file"),
+        ("- --data-dir moved --replace", "it is empty"),
+    ] {
+        assert_mentions(&user.fail(&format!("restore {arguments}")), &[expected]);
+    }
+    assert_mentions(&user.try_run("restore copy.db --data-dir moved --replace").2, &["adsum.db.replaced"]);
 }

@@ -46,6 +46,7 @@ fn each_argument_that_takes_a_name_is_offered_those_of_the_aggregator_that_the_l
         ("locations -l ", "tier=edge"),
         ("diff shop/db --between prod,", "prod,prod prod,oslo prod,rome"),
         ("silence r", "rome"),
+        ("silence shop/c", "shop/checkout"),
         ("location retire ", "oslo rome"),
         ("env delete ", "prod"),
         ("token create --location o", "oslo"),

@@ -88,7 +88,7 @@ fn a_start_on_a_full_disk_asks_for_room_and_works_once_there_is_some() {
     let serve = format!("adsum {START} >log & until grep Listening log; do sleep 0.05; done; kill $!; wait; rm log");
     user.write("steps", &format!("mount -t tmpfs -o size=4m tmpfs data\n{fail}\n{serve}\n{fail}\n{serve}\n"));
     let (_, said, _) = user.shell("mkdir data && exec unshare --mount sh steps").outcome();
-    let lines = Vec::from_iter(said.lines());
+    let lines = Vec::from_iter(said.lines().filter(|line| !line.starts_with("Alerts that are on")));
     assert_eq!(lines.len(), 4, "{said}");
     for pair in lines.chunks(2) {
         assert_mentions(pair[0], &["its disk is full", "free some space"]);

@@ -56,7 +56,7 @@ fn up_makes_a_location_of_each_context_and_the_broken_ones_hold_up_no_other() {
 fn in_a_pod_with_least_rights_a_withdrawn_namespace_ages_alone() {
     let cluster = Cluster::up("inner");
     let server = AggregatorProcess::start("--silent-after 12s");
-    cluster.load_adsum(&["test"]);
+    cluster.load_adsum(adsum_tests::process::binary(), &["test"]);
     cluster.kubectl(&format!("create configmap ca --from-file {}/tls.crt", server.user.home().display()));
     cluster.command(&format!("reach {}", server.port));
 

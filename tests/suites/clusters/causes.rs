@@ -78,11 +78,12 @@ fn causes_are_named_live_and_from_saved_objects_alike() {
 #[test]
 fn a_policy_that_quotes_a_value_keeps_its_name_and_its_reason() {
     let lab = SingleCluster::start("", "--no-endpoint-checks");
+    let served = lab.cluster.kubectl("api-resources --api-group admissionregistration.k8s.io");
+    let version = served.lines().find(|it| it.starts_with("validatingadmissionpolicies ")).unwrap();
+    let version = version.split_whitespace().find(|word| word.contains('/')).unwrap();
     let admission = |kind: &str, spec: Value| {
         let metadata = json!({"name": "no-literals"});
-        lab.cluster.apply(
-            &json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec}),
-        );
+        lab.cluster.apply(&json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}));
     };
     let pods = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
     let quoting = json!({"expression": "false", "messageExpression": "'move ' + object.spec.containers[0].env[0].value + ' to a Secret'"});

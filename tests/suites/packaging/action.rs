@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use adsum_model::Reason;
-use adsum_tests::lab::strip_binary_to;
+use adsum_tests::lab::strip;
 use adsum_tests::process::{Process, User};
 use adsum_tests::scripted::{failing, report};
 use serde_json::Value;
@@ -94,7 +94,7 @@ fn without_adsum_on_the_path_the_action_fetches_its_own_release_and_checks_it() 
     let name = format!("adsum-{version}-linux-{}", if cfg!(target_arch = "x86_64") { "amd64" } else { "arm64" });
     let folder = user.home().join(format!("acme/adsum/releases/download/v{version}"));
     std::fs::create_dir_all(folder.join(&name)).unwrap();
-    strip_binary_to(&folder.join(&name).join("adsum"));
+    strip(adsum_tests::process::binary(), &folder.join(&name).join("adsum"));
     let in_folder =
         |line: String| assert_eq!(user.shell(&format!("cd {} && {line}", folder.display())).wait(), Some(0));
     in_folder(format!("tar -c {name} | gzip -1 >{name}.tar.gz && sha256sum {name}.tar.gz >SHA256SUMS"));

@@ -80,7 +80,7 @@ fn everything(part: &str) -> Value {
             "oidc": {"issuers": [{"caFile": "/etc/adsum/ca.crt"}]},
             "alerts": {
                 "webhook": secret, "slack": secret, "alertmanager": secret, "signingKey": secret,
-                "alsoOn": ["failed", "down", "certificate"], "delays": ["10m", "failed,down=off@env!=prod"],
+                "alsoOn": ["failed", "down", "degraded", "missing", "certificate"], "delays": ["10m", "failed,down=off@env!=prod"],
             },
             "monitoring": {"token": secret, "tlsConfig": {"serverName": "adsum.example.com"}},
         }),
@@ -169,6 +169,22 @@ fn values_that_predate_kinds_and_rbac_operators_render_as_the_defaults_do() {
     let earlier = json!({"kinds": null, "rbac": {"operators": null}});
     let upgrade = |values: &Value| template(&chart("collector"), values, &format!("{COLLECTOR} --is-upgrade")).unwrap();
     assert_eq!(upgrade(&earlier), upgrade(&json!({})));
+}
+
+#[test]
+fn backups_are_off_by_default_and_go_through_the_service_which_does_not_select_their_pods() {
+    let aggregator = chart("aggregator");
+    let earlier = template(&aggregator, &json!({"backup": null, "restoring": null}), AGGREGATOR).unwrap();
+    assert_eq!(earlier, template(&aggregator, &json!({}), AGGREGATOR).unwrap());
+    assert!(!earlier.contains("CronJob"));
+
+    let rendered = Rendered::of(&aggregator, &json!({"backup": {"schedule": "@daily"}}), AGGREGATOR);
+    let pod = &rendered.object("CronJob")["spec"]["jobTemplate"]["spec"]["template"];
+    let (service, name) = (rendered.object("Service"), "app.kubernetes.io/name");
+    assert_ne!(pod["metadata"]["labels"][name], service["spec"]["selector"][name]);
+    let url =
+        format!("http://{}:{}", service["metadata"]["name"].as_str().unwrap(), service["spec"]["ports"][0]["port"]);
+    assert_mentions(&pod["spec"]["containers"][0]["env"].to_string(), &[&url, "ADSUM_ALLOW_PLAINTEXT"]);
 }
 
 #[test]
@@ -300,6 +316,9 @@ fn a_value_that_is_misspelt_or_cannot_work_is_refused_without_quoting_a_secret()
         ("fleet=fleet.yaml", "--set-file fleet=FILE"),
         ("fleet.locations.a.retired=true,existingFleetConfigMap=b", "set only one of fleet"),
         ("silentAfter=60", "silentAfter"),
+        ("backup.keep=0", "keep"),
+        ("backup.endpoint=http://adsum.example.com", "endpoint"),
+        ("backup.schedule=@daily,tls.existingSecret=own", "set backup.endpoint or publicUrl"),
         ("monitoring.podMonitor=true", "reader token"),
     ];
     for (part, least, own) in [("collector", COLLECTOR, &collector[..]), ("aggregator", AGGREGATOR, &aggregator)] {

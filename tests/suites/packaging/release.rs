@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use adsum_tests::eventually;
-use adsum_tests::lab::strip_binary_to;
+use adsum_tests::lab::strip;
 use adsum_tests::process::{Process, User};
 use serde_json::json;
 
@@ -21,7 +21,7 @@ fn release(user: &User, image: &str) -> (Option<i32>, String, String) {
 #[test]
 fn the_archive_runs_outside_the_checkout_and_its_charts_name_the_published_image() {
     let user = User::default();
-    strip_binary_to(&user.home().join("built"));
+    strip(adsum_tests::process::binary(), &user.home().join("built"));
     let (code, archive, stderr) = release(&user, "registry.example.com/team/adsum");
     assert_eq!(code, Some(0), "{stderr}");
     let name = archive.strip_prefix("dist/").unwrap().strip_suffix(".tar.gz\n").unwrap();

@@ -93,7 +93,7 @@ fn keeps(old: &Value, new: &Value) -> bool {
 }
 
 /// Each list that comes from the store, and the fields of its items that do not change as time passes.
-const STORED: [(&str, &[&str]); 8] = [
+pub const STORED: [(&str, &[&str]); 8] = [
     ("deployments", &["/name", "/workload", "/lastModified", "/status/versions"]),
     ("locations", &["/name", "/labels", "/environments"]),
     ("alerts", &["/id", "/firedAt", "/kind"]),
@@ -103,6 +103,15 @@ const STORED: [(&str, &[&str]); 8] = [
     ("history", &[""]),
     ("audit", &[""]),
 ];
+
+#[track_caller]
+pub fn assert_kept(route: &str, fields: &[&str], before: &[Value], after: &[Value]) {
+    for old in before {
+        let is_kept =
+            |new: &Value| fields.iter().all(|field| keeps(old.pointer(field).unwrap(), new.pointer(field).unwrap()));
+        assert!(after.iter().any(is_kept), "{route} has lost {old}: {after:#?}");
+    }
+}
 
 fn check_that_the_store_opens_whole(store: &str) {
     let user = User::default();
@@ -127,13 +136,7 @@ fn check_that_the_store_opens_whole(store: &str) {
     // No collector is connected, so all of this comes from the store.
     let new = Aggregator::start(Build::Current, &user, &flags);
     for ((route, fields), before) in STORED.into_iter().zip(before) {
-        let after = new.items(route);
-        for old in before {
-            let is_kept = |new: &Value| {
-                fields.iter().all(|field| keeps(old.pointer(field).unwrap(), new.pointer(field).unwrap()))
-            };
-            assert!(after.iter().any(is_kept), "{route} has lost {old}: {after:#?}");
-        }
+        assert_kept(route, fields, &before, &new.items(route));
     }
     let _collector = new.scripted("oslo", &token, "v2");
     new.run(Build::Current, "wait", "shop/web --location oslo --version v2 --hold 1s --timeout 2m");

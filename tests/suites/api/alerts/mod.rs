@@ -8,6 +8,7 @@ mod fleet;
 mod floods;
 mod gaps;
 mod locations;
+mod missing;
 mod operators;
 mod restarts;
 mod scopes;

@@ -110,3 +110,28 @@ async fn there_can_be_a_thousand_silences_and_those_that_end_make_room() {
     server.judged().await;
     server.silence(request).await;
 }
+
+#[tokio::test]
+async fn a_team_silences_its_own_workload_and_nothing_else() {
+    let server = Paging::with(on_failed(), &[]).await;
+    let (team, _) = server.token(json!({"role": "operator", "namespaces": ["shop"]})).await;
+    let (others, _) = server.token(json!({"role": "operator", "namespaces": ["bank"]})).await;
+    let [mut oslo, rome] = [server.location("oslo", WEB).await, server.location("rome", WEB).await];
+    let request = json!({"workload": "shop/web", "forSeconds": 900, "comment": "known"});
+    assert_eq!(server.request(&others, "POST", "/v1/silences", Some(request.clone())).await.0, 403);
+    let (status, silence) = server.request(&team, "POST", "/v1/silences", Some(request)).await;
+    assert_eq!(status, 201, "{silence}");
+    assert_eq!(each(&server.get_as(&team, "/v1/silences").await["items"], "comment"), json!(["known"]));
+    assert_eq!(server.get_as(&others, "/v1/silences").await["items"], json!([]));
+
+    oslo.report(vec![out_of_memory("shop/web"), out_of_memory("shop/cart")]).await;
+    server.cut("rome", rome).await;
+    server.run(minutes(6), [&mut oslo]).await;
+    let sent = server.expect(&["firing failed oslo", "firing silent rome"]).await;
+    assert_mentions(&sent[0].to_string(), &["cart"]);
+
+    let path = format!("/v1/silences/{}", silence["id"].as_str().unwrap());
+    assert_eq!(server.request(&others, "DELETE", &path, None).await.0, 404);
+    assert_eq!(server.request(&team, "DELETE", &path, None).await.0, 200);
+    assert_mentions(&server.expect_one("firing failed oslo").await.to_string(), &["shop/web"]);
+}

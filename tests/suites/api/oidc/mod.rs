@@ -1,5 +1,6 @@
 //! Sign-in with an issuer's tokens: who is let in as what, and what ends it.
 
+mod adding_up;
 mod browsers;
 mod keys;
 

@@ -1,6 +1,7 @@
 //! The console of the built binary, in real Chromium.
 
 mod away;
+mod sso;
 
 use adsum_tests::browser::Browser;
 use adsum_tests::eventually;

@@ -2,11 +2,15 @@
 
 mod confined;
 mod postgres;
+mod released_charts;
+mod restore;
 mod sqlite;
 mod upgrades;
 
+use std::os::unix::fs::chown;
+
 use adsum_tests::lab::{Cluster, SERVE, workload};
-use adsum_tests::process::{Process, User, fixed_port};
+use adsum_tests::process::{Process, User, binary, fixed_port};
 use adsum_tests::{WAIT_TIMEOUT, eventually};
 use serde_json::{Value, json};
 
@@ -25,7 +29,7 @@ impl ChartCluster {
     /// It has the image that the charts name, and the same again as `next`.
     fn new(name: &str) -> Self {
         let cluster = Cluster::up(name);
-        cluster.load_adsum(&[env!("CARGO_PKG_VERSION"), "next"]);
+        cluster.load_adsum(binary(), &[env!("CARGO_PKG_VERSION"), "next"]);
         cluster.kubectl("create namespace adsum");
         cluster.kubectl("label namespace adsum pod-security.kubernetes.io/enforce=restricted");
         cluster.apply(&workload("Deployment", "web", 1, "v1", &format!("echo started; httpd -h /www; {SERVE}")));
@@ -101,6 +105,19 @@ impl ChartCluster {
         user.set("ADSUM_TOKEN", ADMIN);
         user.set("ADSUM_CA_FILE", "tls.crt");
         (user, port)
+    }
+
+    /// The lab has no provisioner, and the kubelet applies no `fsGroup` to a host's folder.
+    fn provide_volume(&self, user: &User, claim: &str) {
+        let folder = user.home().join(claim);
+        std::fs::create_dir(&folder).unwrap();
+        chown(&folder, Some(65_532), None).unwrap();
+        let spec = json!({
+            "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": folder},
+            "claimRef": {"namespace": "adsum", "name": claim},
+        });
+        let name = json!({"name": claim});
+        self.cluster.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": name, "spec": spec}));
     }
 
     /// What `adsum doctor` finds amiss in the collector's pod.

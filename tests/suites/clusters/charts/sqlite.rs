@@ -1,7 +1,5 @@
 //! Both charts as most people install them, and through their upgrades.
 
-use std::os::unix::fs::chown;
-
 use adsum_tests::eventually;
 use adsum_tests::lab::{probed, workload};
 use adsum_tests::process::{Process, User};
@@ -18,20 +16,10 @@ const EXEC: &str = "create pods --subresource exec";
 const FORWARD: &str = "create pods --subresource portforward";
 const GUARDED: [&str; 7] = [LOGS, EXEC, FORWARD, "get secrets", "list secrets", "list configmaps", "patch deployments"];
 
-/// The lab has no provisioner, and the kubelet applies no `fsGroup` to a host's folder.
-fn provide_volume(lab: &ChartCluster, user: &User) {
-    let folder = user.home().join("volume");
-    std::fs::create_dir(&folder).unwrap();
-    chown(&folder, Some(65_532), None).unwrap();
-    let spec = json!({"capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": folder}});
-    let name = json!({"name": "store"});
-    lab.cluster.apply(&json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": name, "spec": spec}));
-}
-
 fn install_aggregator(lab: &ChartCluster, user: &User, receiver: &Receiver) {
     let home = user.home().display();
     let port = receiver.url.rsplit(':').next().unwrap();
-    provide_volume(lab, user);
+    lab.provide_volume(user, "adsum-aggregator");
     lab.cluster.command(&format!("reach {port}"));
     lab.kubectl(&format!("create secret tls tls --cert {home}/tls.crt --key {home}/tls.key"));
     let webhook = format!("--from-literal url=http://10.244.0.1:{port} --from-literal key={SIGNING_KEY}");
