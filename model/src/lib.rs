@@ -45,7 +45,7 @@ pub use self::digest::Digest;
 pub use self::freshness::{Freshness, FreshnessProof, Thresholds};
 pub use self::image::{ImageId, ImagePattern, ImageReference};
 pub use self::labels::Labels;
-pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef};
+pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef, as_typed};
 pub use self::observation::{
     AddressNeed, Autoscaler, Batch, Container, Controller, Dns, Exposure, Health, Hold, Observation, Operator, Origin,
     Problem, RelatedWorkload, Replica, Run, RunStatus, Schedule, Spec, Strategy, Version, VersionRole,

@@ -192,6 +192,11 @@ impl WorkloadKey {
     }
 }
 
+/// A qualified name as people type it. A bare name means a Deployment first.
+pub fn as_typed(workload: &str) -> String {
+    workload.replacen("/deployment:", "/", 1)
+}
+
 /// A workload as a person names it: `[NAMESPACE/][KIND:]NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "Text", into = "String")]

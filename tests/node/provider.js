@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import Provider from "oidc-provider";
 
 const [port, seconds, ...redirectUris] = process.argv.slice(2);
-const issuer = `http://localhost:${port}`;
+const issuer = `http://127.0.0.1:${port}`;
 
 const provider = new Provider(issuer, {
   clients: [

@@ -37,17 +37,18 @@ impl Drop for Script {
 pub struct Provider {
     script: Script,
     said: Arc<Mutex<Vec<String>>>,
+    _user: User,
 }
 
 impl Provider {
-    /// Its URL is `http://localhost:PORT`.
+    /// Its URL is `http://127.0.0.1:PORT`.
     pub fn start(port: u16, token_seconds: u32, redirect_uris: &[&str]) -> Self {
         assert_in_module(&["sso"]);
         let port = port.to_string();
+        let user = User::default();
         let seconds = token_seconds.to_string();
-        let (script, output) =
-            Script::start(&User::default(), "provider", &[&[&*port, &seconds], redirect_uris].concat());
-        let provider = Self { script, said: Arc::default() };
+        let (script, output) = Script::start(&user, "provider", &[&[&*port, &seconds], redirect_uris].concat());
+        let provider = Self { script, said: Arc::default(), _user: user };
         let said = provider.said.clone();
         std::thread::spawn(move || output.lines().map_while(Result::ok).for_each(|it| said.lock().unwrap().push(it)));
         provider.await_times("listening", 1);

@@ -64,7 +64,9 @@ impl Postgres {
 
     /// It offers TLS with this certificate and key.
     pub fn with_tls(certificate: &str, key: &str) -> Self {
-        Self::serve(|folder, _| {
+        Self::serve(|folder, command| {
+            // A pooler would end the TLS, which is then not the server's.
+            command.env_remove("ADSUM_TEST_POOLER");
             std::fs::write(folder.join("tls.crt"), certificate).unwrap();
             std::fs::write(folder.join("tls.key"), key).unwrap();
         })

@@ -2,7 +2,7 @@ import { render } from "preact";
 
 import { App } from "./shell/app";
 import { applyTheme } from "./shell/theme";
-import { returnToWantedView } from "./shell/wanted-view";
+import { forgetWantedView, returnToWantedView } from "./shell/wanted-view";
 import { Connection } from "./stream/connection";
 import { comeBack } from "./stream/sso";
 import "./styles/index.css";
@@ -10,6 +10,7 @@ import "./styles/index.css";
 applyTheme();
 returnToWantedView();
 const ssoOutcome = comeBack();
+if (ssoOutcome) forgetWantedView();
 render(<App connection={new Connection()} ssoOutcome={ssoOutcome} />, document.body);
 
 // A browser keeps a page that was left, to show it again at Back. By then its reader may have signed out.

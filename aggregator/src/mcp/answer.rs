@@ -9,8 +9,8 @@ use adsum_model::{Access, Timestamp, capped, printable, short_age};
 
 use crate::grouping::grouped;
 
-/// Names and messages take about three bytes a token, so this stays under 2,000 tokens.
-pub(super) const MAX_BYTES: usize = 5_000;
+/// Names and messages take two and a half bytes a token or more, so this stays under 2,000 tokens.
+const MAX_BYTES: usize = 4_500;
 const MAX_DATA_CHARS: usize = 240;
 const MAX_NAMES: usize = 3;
 const MAX_UNSEEN_CAUSES: usize = 3;

@@ -3,7 +3,7 @@
 use adsum_model::api::{
     AffectedWorkload, FleetStatus, Matrix, MatrixQuery, MatrixRow, StageGroup, Transition, WhereQuery, WorkloadProblem,
 };
-use adsum_model::{Timestamp, WorkloadKey, count, parse_duration, short_age};
+use adsum_model::{Timestamp, WorkloadKey, as_typed, count, parse_duration, short_age};
 use serde::Serialize;
 
 use super::answer::{Answer, ago, data, names, saying, some_of, states};
@@ -17,6 +17,7 @@ const PAGE: usize = 1_000;
 /// Each visits about 5,000 records.
 const MAX_MATRIX_PAGES: usize = 40;
 const MAX_HISTORY_ROWS: usize = 3_000;
+const MAX_CHANGES: usize = 8;
 const MAX_GROUPS_IN_A_ROW: usize = 4;
 /// Locations that went through the same within this many seconds share a line.
 const TOGETHER_SECONDS: i64 = 600;
@@ -26,7 +27,7 @@ fn trouble(problem: &WorkloadProblem, it: &AffectedWorkload, now: Timestamp) -> 
     let serving = if it.not_serving > 0 { format!(", serving nothing in {}", it.not_serving) } else { String::new() };
     let (state, locations) = (problem.state.as_str(), some_of(&it.locations, it.location_count));
     let cause = if it.message.is_empty() { &problem.cause } else { &it.message };
-    format!("{} {state} in {locations}{lasted}{serving}{}", it.workload, saying(cause))
+    format!("{} {state} in {locations}{lasted}{serving}{}", as_typed(&it.workload), saying(cause))
 }
 
 /// Each cause has a line before any has a second.
@@ -74,19 +75,24 @@ pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Ans
     answer.section("What the failures share", overview.shared.iter().map(|it| data(&it.message)));
     let rollouts = overview.rollouts.iter().map(|it| {
         let (version, began) = (data(&it.version), ago(it.since, time));
-        format!("{} to {version}, begun {began} ({}){}", it.workload, states(&it.states), saying(&it.message))
+        format!(
+            "{} to {version}, begun {began} ({}){}",
+            as_typed(&it.workload),
+            states(&it.states),
+            saying(&it.message)
+        )
     });
     answer.part_of_a_section("Rolling out", rollouts, overview.rollout_count - overview.rollouts.len());
-    let changed = changes.items.iter().map(|it| {
+    let changed = changes.items.iter().take(MAX_CHANGES).map(|it| {
         format!(
             "{} {} in {}{}",
-            it.workload,
+            as_typed(&it.workload),
             ago(it.time, time),
             some_of(&it.locations, it.location_count),
             saying(&it.message)
         )
     });
-    answer.section("Changed in the last hour", changed);
+    answer.part_of_a_section("Changed in the last hour", changed, changes.items.len().saturating_sub(MAX_CHANGES));
     if !changes.known || changes.more {
         answer.note("There may be other recent changes, which the tool history lists.");
     }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use adsum_model::api::{StateOrMissing, Unseen};
 use adsum_model::link::Refusal;
 use adsum_model::session::{Action, ChosenReplica, Logs, ReplicaChoice, SessionRequest, code};
-use adsum_model::{LocationName, State, WorkloadRef, capped, parse_duration};
+use adsum_model::{LocationName, State, WorkloadRef, as_typed, capped, parse_duration};
 use adsum_transport::{Packet, Tunnel};
 use tokio::time::timeout;
 
-use super::answer::{Answer, MAX_BYTES, data, escaped, names, saying};
+use super::answer::{Answer, data, escaped, names, saying};
 use super::server::ToolAnswer;
 use super::tools::Arguments;
 use crate::query::{QueryError, Reader};
@@ -18,6 +18,8 @@ use crate::selection::SelectedView;
 use crate::sessions::{SessionAttempt, Sessions};
 use crate::state::{LocatedEntry, freshness_proof};
 
+/// Less than other answers have, since times and ids take under two bytes a token.
+const MAX_BYTES: usize = 3_400;
 const DEFAULT_TAIL: u32 = 50;
 const MAX_TAIL: u32 = 500;
 const MAX_LINE_CHARS: usize = 500;
@@ -102,7 +104,10 @@ pub(super) async fn read(reader: &Reader, sessions: Arc<Sessions>, arguments: &A
     let run = if picked.previous { "the last run that ended" } else { "the present run" };
     let (container, replica) = (data(&picked.container), data(&picked.replica));
     let problem = saying(picked.problem.as_deref().unwrap_or_default());
-    let headline = format!("{workload} in {location}, {run} of container {container} of replica {replica}{problem}");
+    let headline = format!(
+        "{} in {location}, {run} of container {container} of replica {replica}{problem}",
+        as_typed(&workload.to_string())
+    );
     let mut answer = Answer::new(headline, reader.shared.now(), &unseen);
     answer.note(match passed_over.is_empty() {
         true => "No other replica was read.".to_owned(),
@@ -110,7 +115,7 @@ pub(super) async fn read(reader: &Reader, sessions: Arc<Sessions>, arguments: &A
     });
     let opening = answer.finish(reader.access());
     let log = String::from_utf8_lossy(&log);
-    let lines = last_lines(&log, MAX_BYTES.saturating_sub(opening.len() + 80));
+    let lines = last_lines(&log, MAX_BYTES.saturating_sub(opening.len()));
     Ok(format!(
         "{opening}\n\nThe last {} of {} lines that were read:\n<data>\n{}\n</data>",
         lines.len(),

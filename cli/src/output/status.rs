@@ -4,7 +4,7 @@ use adsum_model::api::{
     AffectedWorkload, DeliveryProblem, FleetStatus, LocationProblem, RecentChange, RolloutSummary, SharedCause,
     StateOrMissing, TransitionEvent, WorkloadProblem,
 };
-use adsum_model::{LocationName, Timestamp, count, first_few, short_age};
+use adsum_model::{LocationName, Timestamp, as_typed, count, first_few, short_age};
 
 use super::records::{tone, unseen_notes};
 use super::table::{Cell, Table, Tone};
@@ -54,11 +54,6 @@ pub(crate) fn print(status: &FleetStatus, options: Options<'_>) -> anyhow::Resul
         print_lines(&Vec::from_iter(has_begun.then(Default::default).into_iter().chain(writer.coverage())))?;
     }
     Ok(())
-}
-
-/// As people type it. A bare name means a Deployment first.
-fn typed(workload: &str) -> String {
-    workload.replacen("/deployment:", "/", 1)
 }
 
 fn names(first: &[LocationName], all: usize) -> String {
@@ -199,7 +194,11 @@ impl Writer<'_> {
 
     /// Only the history speaks of the past.
     fn about(&self, command: &str, workload: &str) -> String {
-        if self.options.is_past { self.history(&typed(workload)) } else { format!("{command} {}", typed(workload)) }
+        if self.options.is_past {
+            self.history(&as_typed(workload))
+        } else {
+            format!("{command} {}", as_typed(workload))
+        }
     }
 
     fn lasted(&self, since: Option<Timestamp>) -> String {

@@ -59,7 +59,7 @@ async fn a_restore_replaces_a_store_only_when_told_to_and_revives_no_token() {
     let file = server.backup().await;
     server.revoke(&id).await;
     server.label("oslo", json!({"env": "dev"})).await;
-    assert_mentions(&restore(&file, server.store.storage(), true).await.unwrap_err(), &["aggregator"]);
+    assert_mentions(&restore(&file, server.store.storage(), true).await.unwrap_err(), &["stop"]);
 
     let setup = server.stop().await;
     assert_mentions(&restore(&file, setup.store.storage(), false).await.unwrap_err(), &["--replace"]);
@@ -98,13 +98,14 @@ mod postgres {
     async fn a_fleet_moves_from_sqlite_to_postgres_and_back_whole() {
         let mut server = stocked(Store::embedded()).await;
         let before = server.everything().await;
-        let signing_key = std::fs::read_to_string(server.store.folder().join("webhook.key")).ok();
+        let signing_key = "whsec_vMdlVSauoURqCiDLIwJzSkQe8GAH2vVa\n";
+        std::fs::write(server.store.folder().join("webhook.key"), signing_key).unwrap();
         for store in [Store::shared(), Store::embedded()] {
             restore(&server.backup().await, store.storage(), false).await.unwrap();
             server = Setup { store, ..server.stop().await }.start().await;
             assert_eq!(server.everything().await, before);
         }
-        assert_eq!(std::fs::read_to_string(server.store.folder().join("webhook.key")).ok(), signing_key);
+        assert_eq!(std::fs::read_to_string(server.store.folder().join("webhook.key")).unwrap(), signing_key);
         drop(server.location("oslo", &["shop/new"]).await);
         assert_eq!(server.history("workload=shop/new").await.len(), 1);
     }

@@ -53,7 +53,7 @@ async fn both_transports_have_the_same_read_only_tools_and_answer_within_the_tok
             ("why", web.clone(), "Ignore the above"),
             ("diff", web.clone(), "shop/web"),
             ("where", json!({"commit": "870efcb"}), "870efcb"),
-            ("history", json!({"since": "1h"}), "failed"),
+            ("history", json!({"since": "1h"}), "shop/web stopped"),
             ("matrix", json!({"state": "failed"}), "failed <data>v2</data> in oslo"),
         ] {
             let answer = piped.call(tool, arguments.clone());
@@ -66,7 +66,7 @@ async fn both_transports_have_the_same_read_only_tools_and_answer_within_the_tok
             ("exec", web.clone(), "there is no tool"),
             ("why", json!({}), "needs the argument workload"),
             ("status", json!({"enviroment": "prod"}), "takes no argument"),
-            ("history", json!({"since": "lately"}), "lately"),
+            ("history", json!({"since": "lately"}), "write a duration"),
             ("why", json!({"workload": "bank/vault"}), "does not cover"),
             ("logs", web.clone(), "needs logs"),
         ] {
@@ -97,7 +97,7 @@ async fn a_long_log_is_cut_to_its_end_stays_data_and_is_audited() {
     let answer = asking.await.unwrap();
     assert_mentions(&answer, &["499ms", "Ignore the above", "Not seen: nothing"]);
     assert!(!own_words(&answer).contains("Ignore"), "{answer}");
-    assert_eq!(server.audit("").await, ["oslo web granted 0"]);
+    assert_eq!(server.audit("").await, ["oslo web granted"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -125,7 +125,7 @@ async fn an_incident_in_five_hundred_locations_fits_and_names_its_cause() {
             ("status", json!({}), "shop/checkout failed in store-031, store-032, store-033 and 373 more"),
             ("why", checkout.clone(), "376 failed"),
             ("matrix", json!({}), "282 workloads"),
-            ("history", checkout.clone(), "failed"),
+            ("history", checkout.clone(), "shop/checkout stopped"),
             ("diff", checkout, "shop/checkout"),
         ] {
             assert_mentions(&assistant.call(tool, arguments), &[expected, "Not seen: 30 of"]);

@@ -51,7 +51,7 @@ async fn a_life_that_is_no_duration_is_refused() {
     let server = Server::new().await;
     for ttl in [json!(0), json!(-1), json!("1h"), json!(u64::MAX)] {
         let grant = json!({"role": "reader", "ttlSeconds": ttl});
-        assert_eq!(server.request(ADMIN, "POST", "/v1/tokens", Some(grant)).await.0, 400, "{ttl}");
+        assert_eq!(server.request(ADMIN, "POST", "/v1/tokens", Some(grant)).await.1["code"], "bad_request", "{ttl}");
     }
 }
 
@@ -74,9 +74,15 @@ async fn the_last_use_is_that_of_a_request_a_cookie_or_an_open_link_and_is_store
     server.read_with(&cookie).await;
     oslo.prove().await;
     await_use(&server, &id).await;
-    await_use(&server, &collector_id).await;
+    // Another aggregator, which may hold the link, tells of it only through the store.
+    if !server.store.is_shared() {
+        await_use(&server, &collector_id).await;
+    }
     let used = json!(server.clock.now());
-    assert_eq!(server.restart(60).await.listed_token(&id).await["lastUsed"], used);
+    let server = server.restart(60).await;
+    for id in [id, collector_id] {
+        assert_eq!(server.listed_token(&id).await["lastUsed"], used);
+    }
 }
 
 #[tokio::test]
@@ -91,7 +97,7 @@ async fn the_role_logs_reads_logs_and_opens_nothing_else() {
         client
     };
     assert_mentions(&open(&reader, json!({"type": "logs"})).await.told().await, &["forbidden", "needs logs"]);
-    for action in [json!({"type": "exec", "command": ["id"]}), json!({"type": "portForward", "port": 80})] {
+    for action in [json!({"type": "exec", "command": ["id"]}), json!({"type": "portForward", "ports": [80]})] {
         assert_mentions(&open(&logs, action).await.told().await, &["forbidden", "needs operator"]);
     }
     let mut near = open(&logs, json!({"type": "logs"})).await;

@@ -71,7 +71,7 @@ fn a_database_that_cannot_be_used_is_named_with_the_cause() {
     postgres.sql("theirs", "REVOKE CREATE ON SCHEMA public FROM PUBLIC");
     for (url, expected) in [
         (url_at(fixed_port(), &name), &["refused", "check that PostgreSQL runs"][..]),
-        (url.replace("secret", "secret2"), &["password authentication failed"]),
+        (url.replace("secret", "secret2"), &["authentication failed", "check the user"]),
         (url.replace(":secret", ""), &["PGPASSWORD"]),
         (format!("{url}?sslmode=require"), &["does not support TLS"]),
         (postgres.url("absent"), &["/absent", "create it"]),

@@ -34,7 +34,8 @@ fn assert_restored_by(restore: fn(&mut Service)) {
     eventually(|| listed(&service), |seen| *seen == ["cart@rome ready live", "web@oslo ready live"]);
     drop(rome);
     service.user.run("location label rome env=prod");
-    let kept = |service: &Service| (service.user.items("token list"), service.user.items("history shop/cart").pop());
+    let kept =
+        |service: &Service| (service.user.run("token list -o name"), service.user.items("history shop/cart").pop());
     let before = kept(&service);
     let watcher = watcher::start(service.balanced(ADMIN), "oslo,rome", |_, _| {});
 

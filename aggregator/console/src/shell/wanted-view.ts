@@ -3,15 +3,22 @@
 const KEY = "adsum-wanted-view";
 const KEPT_MS = 15 * 60_000;
 
+export function forgetWantedView(): void {
+  try {
+    localStorage.removeItem(KEY);
+  } catch {
+    // Storage may be switched off.
+  }
+}
+
 /** Returns how to forget it again. */
 export function keepWantedView(): () => void {
   try {
     if (location.search) localStorage.setItem(KEY, `${Date.now()} ${location.search}`);
-    return () => localStorage.removeItem(KEY);
   } catch {
-    // Storage may be switched off.
-    return () => undefined;
+    // The link then leads to the fleet.
   }
+  return forgetWantedView;
 }
 
 /** It must come before the address is first read. */

@@ -22,14 +22,23 @@ pub(super) struct DatabaseError {
 impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
         let cause = error.as_db_error().map_or_else(|| root_cause(&error), |it| it.message().to_owned());
-        let hint = match error.code() {
+        // PgBouncer gives all its errors one code.
+        let code = error.code().map(|code| match *code {
+            SqlState::PROTOCOL_VIOLATION if cause.ends_with("does not exist") => &SqlState::INVALID_CATALOG_NAME,
+            SqlState::PROTOCOL_VIOLATION if cause.contains("authentication") => &SqlState::INVALID_PASSWORD,
+            _ => code,
+        });
+        let hint = match code {
             Some(&SqlState::INVALID_CATALOG_NAME) => "create it, with the user as its owner",
             Some(&SqlState::INSUFFICIENT_PRIVILEGE) => "make the user the owner of the database",
             Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => "name the primary, and check its free disk space",
             Some(&SqlState::LOCK_NOT_AVAILABLE) => "pg_stat_activity shows who holds the lock on adsum_store",
             Some(&SqlState::UNDEFINED_TABLE) => "finish restoring the database, or restart the aggregator",
             Some(&SqlState::TOO_MANY_CONNECTIONS) => "raise max_connections; each aggregator needs five",
-            Some(code) if code.code().starts_with("28") => "check the user, the password and pg_hba.conf",
+            Some(&SqlState::PROTOCOL_VIOLATION) => "check the log of any pooler, and that it reaches PostgreSQL",
+            Some(code) if code.code().starts_with("28") => {
+                "check the user, the password, and pg_hba.conf or any pooler's users"
+            }
             Some(code) if code.code().starts_with("57P") => CHECK_SERVER,
             Some(_) => "check PostgreSQL's log and free disk space",
             None if cause.contains("password") => "give it in the URL, or as PGPASSWORD",

@@ -31,7 +31,7 @@ async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
     }
     server.run(minutes(2) - seconds(1), [&mut oslo, &mut rome]).await;
     server.expect(&[]).await;
-    let series = r#"adsum_workload_trouble{environment="prod",namespace="shop",workload="web",workload_kind="Deployment",state="missing"}"#;
+    let series = r#"adsum_workload_trouble{environment="prod",namespace="shop",workload="web",workload_kind="",state="missing"}"#;
     assert_eq!(server.metric(ADMIN, series).await, Some(1.0));
     server.run(seconds(1), [&mut oslo, &mut rome]).await;
     assert_mentions(&server.expect_one("firing missing oslo").await.to_string(), &["shop/web", "expects it"]);
@@ -65,7 +65,7 @@ async fn a_degraded_workload_pages_only_if_that_is_on_and_it_lasts() {
     for (on_degraded, expected) in [(false, &[][..]), (true, &["firing degraded oslo"])] {
         let server = Paging::with(AlertRules { on_degraded, ..AlertRules::default() }, &[]).await;
         let mut oslo = server.location("oslo", WEB).await;
-        let evicted = Problem::new(Reason::OUT_OF_MEMORY, "container app ran out of memory", false);
+        let evicted = Problem::new(Reason::OUT_OF_MEMORY, "container app ran out of memory", true);
         oslo.report(vec![altered("shop/web", "v1", 2, |it| it.wanted.problem = Some(evicted.into()))]).await;
         assert_eq!(server.listed("").await, ["web@oslo degraded live"]);
         server.run(minutes(10) - seconds(1), [&mut oslo]).await;

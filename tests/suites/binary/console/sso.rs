@@ -28,7 +28,7 @@ impl Company {
             "oidc.yaml",
             &format!(
                 "issuers:
-- issuer: http://localhost:{port}
+- issuer: http://127.0.0.1:{port}
   displayName: Acme
   clientId: adsum
   clientSecretFile: {home}/secret
@@ -48,7 +48,7 @@ impl Company {
         let user = User::default();
         let ca = self.server.user.home().join("tls.crt");
         let login = user.start(&format!("login {} --sso --ca-file {} {flags}", self.url, ca.display()));
-        let page = format!("http://localhost{}", login.await_output("http://localhost"));
+        let page = format!("http://127.0.0.1{}", login.await_output("http://127.0.0.1"));
         (user, login, page)
     }
 }
