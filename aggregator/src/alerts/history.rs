@@ -6,7 +6,7 @@ use adsum_model::api::{AlertKind, TransitionDetail, TransitionEvent};
 use adsum_model::{LocationName, Timestamp, WorkloadKey};
 
 use crate::state::alerts::{AlertChange, AlertMember, LeaveReason, StoredAlert, StoredSilence};
-use crate::state::{Change, View};
+use crate::state::{Change, View, expected_key};
 
 /// A workload has an alert for each reason, but is no longer failed or down only once: when it leaves the last.
 type Trouble<'a> = (&'a WorkloadKey, AlertKind, &'a LocationName);
@@ -56,7 +56,11 @@ fn of_silence(view: &View, silence: &StoredSilence, detail: &TransitionDetail, n
     let covered = view.locations().filter(|location| silence.covers(view.fleet_config(), location));
     let in_location = |name: &LocationName| match &silence.workload {
         None => Some(Change::transition(name, None, now, detail.clone())),
-        Some(workload) => Some(of_record(view, name, Some(&view.resolve(name, workload)?.key), detail.clone(), now)),
+        Some(workload) => {
+            let missing = || view.missing_in(name).iter().map(expected_key).find(|key| workload.fits(key));
+            let key = view.resolve(name, workload).map(|it| it.key.clone()).or_else(missing)?;
+            Some(of_record(view, name, Some(&key), detail.clone(), now))
+        }
     };
     covered.filter_map(|location| in_location(&location.name)).collect()
 }

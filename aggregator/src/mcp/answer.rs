@@ -12,7 +12,7 @@ use crate::grouping::grouped;
 /// Names and messages take two and a half bytes a token or more, so this stays under 2,000 tokens.
 const MAX_BYTES: usize = 4_500;
 const MAX_DATA_CHARS: usize = 240;
-const MAX_NAMES: usize = 3;
+const MAX_NAMES: usize = 6;
 const MAX_UNSEEN_CAUSES: usize = 3;
 /// Room for a section's last line.
 const MORE_BYTES: usize = 60;

@@ -1,7 +1,8 @@
 //! The tools that are about many workloads: `status`, `matrix`, `where` and `history`.
 
 use adsum_model::api::{
-    AffectedWorkload, FleetStatus, Matrix, MatrixQuery, MatrixRow, StageGroup, Transition, WhereQuery, WorkloadProblem,
+    AffectedWorkload, FleetStatus, Matrix, MatrixQuery, MatrixRow, Stage, StageGroup, Transition, Unseen, WhereQuery,
+    WorkloadProblem,
 };
 use adsum_model::{Timestamp, WorkloadKey, as_typed, count, parse_duration, short_age};
 use serde::Serialize;
@@ -156,7 +157,10 @@ pub(super) async fn commit(reader: &Reader, arguments: &Arguments) -> Result<Ans
     let (reader, filter) = (reader.clone(), arguments.filter());
     let asked = WhereQuery { commit: arguments.commit.clone(), later: None, earlier: None };
     let found = off_the_async_threads(move || query::releases::commit::locate(&reader, &filter, &asked)).await?;
-    let mut answer = Answer::new(format!("{}.", found.summary), found.time, &found.unseen);
+    let out_of_sight = found.locations.iter().filter(|it| it.stage == Stage::NotSeen);
+    let out_of_sight = out_of_sight.map(|it| Unseen { location: it.name.clone(), message: it.message.clone() });
+    let unseen = Vec::from_iter(out_of_sight.chain(found.unseen));
+    let mut answer = Answer::new(format!("{}.", found.summary), found.time, &unseen);
     answer.section("Where it is not serving", found.groups.iter().map(stage_group));
     let unmapped =
         found.unmapped.iter().map(|it| format!("{} in {}{}", data(&it.release), it.location, saying(&it.destination)));
@@ -186,7 +190,7 @@ pub(super) async fn history(reader: &Reader, arguments: &Arguments) -> Result<An
             it.key(),
             word(it.detail.event),
             version,
-            it.detail.reason.clone().map(|it| it.0),
+            it.detail.reason.as_ref().map_or_else(|| it.detail.message.to_string(), |reason| reason.0.to_string()),
         )
     };
     // Two events of one location never share a line.

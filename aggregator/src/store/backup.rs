@@ -63,6 +63,8 @@ pub async fn check_backup(path: &Path) -> Result<Backup, String> {
             _ => {}
         }
     }
+    let oldest = view.tokens().map(|it| &it.token).min_by_key(|it| (it.created, &it.id));
+    backup.origin = oldest.map(|it| it.id.to_string()).unwrap_or_default();
     Ok(backup)
 }
 
@@ -70,7 +72,10 @@ pub async fn check_backup(path: &Path) -> Result<Backup, String> {
 pub async fn restore(path: &Path, into: Storage, may_replace: bool) -> Result<Restored, String> {
     let rows = read(path);
     match into {
-        Storage::Folder(folder) => off_the_async_threads(move || sqlite::import(&folder, rows, may_replace)).await,
+        Storage::Folder(folder) => {
+            let path = path.to_owned();
+            off_the_async_threads(move || sqlite::import(&folder, &path, rows, may_replace)).await
+        }
         Storage::Database(database) => postgres::import(&database, rows, may_replace).await,
     }
 }

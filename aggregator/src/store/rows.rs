@@ -20,15 +20,17 @@ pub struct Backup {
     pub records: u32,
     /// Pages of records that could not be read from the store.
     pub damaged_pages: u32,
+    /// The id of its oldest token. A store that is begun afresh has another.
+    pub origin: String,
 }
 
 /// What a restore has done.
 #[derive(Debug, Default)]
 pub struct Restored {
-    /// How many revoked tokens were carried over from the store that was replaced.
-    pub revoked_tokens: usize,
-    /// Why that store's revoked tokens could not be read, if they could not.
-    pub unread_tokens: Option<String>,
+    /// If a store was replaced, how many revoked tokens were carried over from it, or why they could not be read.
+    pub revoked_tokens: Option<Result<usize, String>>,
+    /// Whether the key that signs webhooks is there, from the backup or from before.
+    pub has_webhook_key: bool,
     /// Where a replaced SQLite store now is.
     pub replaced: Option<PathBuf>,
 }

@@ -30,7 +30,7 @@ Examples:
 pub(crate) struct Arguments {
     /// The file to write, or - for standard output. One that exists is replaced once the backup is whole
     file: PathBuf,
-    /// Take FILE as a folder, name the backup there by its time, and keep this many of the newest
+    /// Take FILE as a folder, name the backup there by its time, and keep this many of its store's newest
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     keep: Option<u32>,
     /// Copy from this data folder [default, with no aggregator to ask: that of `adsum aggregator` or `adsum up`]
@@ -51,6 +51,12 @@ fn is_standard_stream(path: &Path) -> bool {
 
 fn contents(Backup { locations, records, .. }: &Backup) -> String {
     format!("{} of {}", count(*records, "record"), count(*locations, "location"))
+}
+
+/// Any data folder counts, since the aggregator that is asked may be on this machine.
+fn belongs_to_a_store(file: &Path) -> bool {
+    let own = ["adsum.db", "adsum.db-wal", "adsum.db-shm", "lock", KEY_FILE];
+    own.iter().any(|name| file.ends_with(name)) && file.with_file_name("lock").exists()
 }
 
 impl Source {
@@ -97,12 +103,6 @@ impl Source {
         }
     }
 
-    fn has_own_file(&self, folder_of_file: &Path, file: &Path) -> bool {
-        let own = ["adsum.db", "adsum.db-wal", "adsum.db-shm", "lock", KEY_FILE];
-        matches!(self, Self::Folder(folder) if folder.canonicalize().ok() == folder_of_file.canonicalize().ok())
-            && own.iter().any(|name| file.ends_with(name))
-    }
-
     /// The file is deleted when it is dropped, and only its owner can read it.
     async fn copy_into(&self, folder: &Path) -> anyhow::Result<(NamedTempFile, Backup)> {
         let mut file = NamedTempFile::with_suffix_in(".partial", folder)?;
@@ -130,18 +130,22 @@ pub(crate) async fn run(Arguments { file, keep, data_dir, connection }: Argument
     );
     ensure!(keep.is_some() || !file.is_dir(), "{} is a folder; name a file in it, or pass --keep", file.display());
     let source = Source::choose(data_dir, connection)?;
-    let file = if keep.is_some() { dated::next_in(&file) } else { file };
-    let folder = if is_piped { std::env::temp_dir() } else { std::path::absolute(&file)?.with_file_name("") };
-    ensure!(!source.has_own_file(&folder, &file), "{} belongs to the store itself; name another file", file.display());
+    let folder = match keep {
+        _ if is_piped => std::env::temp_dir(),
+        Some(_) => file.clone(),
+        None => std::path::absolute(&file)?.with_file_name(""),
+    };
+    ensure!(!belongs_to_a_store(&file), "{} belongs to the store itself; name another file", file.display());
 
-    let to = if is_piped { "standard output".to_owned() } else { file.display().to_string() };
-    let failed = |why: anyhow::Error| anyhow!("cannot copy {} to {to}: {why}", source.name());
+    let name = |file: &Path| if is_piped { "standard output".to_owned() } else { file.display().to_string() };
+    let failed = |why: anyhow::Error| anyhow!("cannot copy {} to {}: {why}", source.name(), name(&file));
     let (copy, backup) = tokio::select! {
         copied = source.copy_into(&folder) => copied.map_err(failed)?,
         _ = crate::signals::interrupted() => return Err(failed(anyhow!("it was interrupted"))),
     };
+    let file = if keep.is_some() { dated::next_in(&folder, &backup.origin) } else { file.clone() };
     let size = copy.as_file().metadata()?.len().div_ceil(1_024);
-    let said = format!("Copied {} from {} to {to} ({size} KiB).", contents(&backup), source.name());
+    let said = format!("Copied {} from {} to {} ({size} KiB).", contents(&backup), source.name(), name(&file));
     if is_piped {
         // Half a backup is a failure, so this is no plain broken pipe.
         std::io::copy(&mut copy.reopen()?, &mut std::io::stdout())
@@ -158,5 +162,5 @@ pub(crate) async fn run(Arguments { file, keep, data_dir, connection }: Argument
         "the store has {} of records, and so has the copy; check the disk. The copy can be restored, and collectors then send their records again",
         count(backup.damaged_pages, "damaged page")
     );
-    Ok(keep.map_or(Ok(()), |keep| dated::delete_all_but(keep, &folder))?)
+    Ok(keep.map_or(Ok(()), |keep| dated::delete_all_but(keep, &folder, &backup.origin))?)
 }

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use adsum_aggregator::{Database, Restored, Storage, check_backup, restore};
+use adsum_aggregator::{Database, KEY_FILE, Restored, Storage, check_backup, restore};
 use adsum_model::count;
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 use tempfile::NamedTempFile;
 
 use super::{contents, dated, is_standard_stream};
@@ -75,9 +75,7 @@ pub(crate) async fn run(
     };
     let storage = (!check).then(|| storage(data_dir, database_url)).transpose()?;
     if file.is_dir() {
-        let newest = dated::all_in(&file)?.into_iter().next();
-        file = newest
-            .with_context(|| format!("{} holds no backup of `adsum backup --keep`; name a file", file.display()))?;
+        file = dated::newest_in(&file)?;
     }
     let name = if is_standard_stream(&file) { "standard input".to_owned() } else { file.display().to_string() };
     let unusable = |why: &dyn std::fmt::Display| anyhow!("cannot restore {name}: {why}");
@@ -95,16 +93,21 @@ pub(crate) async fn run(
         Storage::Folder(folder) => folder.display().to_string(),
         Storage::Database(database) => format!("PostgreSQL at {}", database.address()),
     };
-    let Restored { revoked_tokens, unread_tokens, replaced } =
+    let Restored { revoked_tokens, has_webhook_key, replaced } =
         restore(path, storage, replace).await.map_err(|why| anyhow!(why))?;
     say(format!("Restored {} from {name} into {into}.", contents(&backup)));
     replaced.iter().for_each(|path| note(format!("The store that it replaced is now {}.", path.display())));
-    match unread_tokens {
-        Some(why) => note(format!(
-            "Tokens that were revoked after the backup work again, since the replaced store cannot be read: {why}"
-        )),
-        None if revoked_tokens > 0 => note(format!("Kept {} revoked.", count(revoked_tokens as u32, "token"))),
-        None => {}
+    let revived = "Tokens that were revoked after the backup work again";
+    match revoked_tokens {
+        None => note(format!("{revived}, so look through `adsum token list`.")),
+        Some(Err(why)) => note(format!("{revived}, since the replaced store cannot be read: {why}")),
+        Some(Ok(0)) => {}
+        Some(Ok(kept)) => note(format!("Kept {} revoked.", count(kept as u32, "token"))),
+    }
+    if !has_webhook_key {
+        note(format!(
+            "The backup has no webhook key. If receivers check signatures, give the aggregator its {KEY_FILE}."
+        ));
     }
     Ok(())
 }

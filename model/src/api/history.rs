@@ -215,9 +215,13 @@ pub struct Transition {
 }
 
 impl Transition {
-    /// Its workload, unless it is of the location itself.
+    /// Its workload, unless it is of the location itself. One that is only expected may have no kind.
     pub fn key(&self) -> Option<WorkloadKey> {
-        Some(WorkloadKey::new(self.namespace.as_ref()?, self.workload.as_ref()?, self.workload_kind.clone()?))
+        Some(WorkloadKey::new(
+            self.namespace.as_ref()?,
+            self.workload.as_ref()?,
+            self.workload_kind.clone().unwrap_or_default(),
+        ))
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Axis {
     #[default]
     Location,
     /// Environments.
+    #[serde(alias = "env")]
     Environment,
 }
 

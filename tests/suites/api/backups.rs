@@ -63,7 +63,7 @@ async fn a_restore_replaces_a_store_only_when_told_to_and_revives_no_token() {
 
     let setup = server.stop().await;
     assert_mentions(&restore(&file, setup.store.storage(), false).await.unwrap_err(), &["--replace"]);
-    assert_eq!(restore(&file, setup.store.storage(), true).await.unwrap().revoked_tokens, 1);
+    assert_eq!(restore(&file, setup.store.storage(), true).await.unwrap().revoked_tokens, Some(Ok(1)));
     let server = setup.start().await;
     assert_eq!(server.get_as(&kept, "/v1/locations/oslo").await["labels"], json!({"env": "prod"}));
     assert_eq!(server.request(&leaked, "GET", "/v1/status", None).await.1["code"], "token_revoked");

@@ -54,6 +54,7 @@ async fn both_transports_have_the_same_read_only_tools_and_answer_within_the_tok
             ("diff", web.clone(), "shop/web"),
             ("where", json!({"commit": "870efcb"}), "870efcb"),
             ("history", json!({"since": "1h"}), "shop/web stopped"),
+            ("matrix", json!({"by": "env"}), "shop/web"),
             ("matrix", json!({"state": "failed"}), "failed <data>v2</data> in oslo"),
         ] {
             let answer = piped.call(tool, arguments.clone());
@@ -122,7 +123,7 @@ async fn an_incident_in_five_hundred_locations_fits_and_names_its_cause() {
         let mut assistant = Assistant::connect(&user(&server, ADMIN), &[&format!("{}/mcp", server.url)]);
         let checkout = json!({"workload": "shop/checkout"});
         for (tool, arguments, expected) in [
-            ("status", json!({}), "shop/checkout failed in store-031, store-032, store-033 and 373 more"),
+            ("status", json!({}), "shop/checkout failed in store-031, store-032, store-033"),
             ("why", checkout.clone(), "376 failed"),
             ("matrix", json!({}), "282 workloads"),
             ("history", checkout.clone(), "shop/checkout stopped"),

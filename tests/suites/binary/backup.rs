@@ -58,6 +58,7 @@ fn a_copy_that_cannot_be_made_says_why_and_spoils_nothing() {
         ("copy.db --data-dir junk", &["not a database"]),
         ("junk --data-dir data", &["is a folder"]),
         ("absent/copy.db --data-dir data", &["absent/copy.db", "No such file"]),
+        ("data/adsum.db", &["belongs to the store"]),
         ("junk/../data/adsum.db --data-dir data", &["belongs to the store"]),
     ] {
         assert_mentions(&server.user.fail(&format!("backup {arguments}")), expected);
@@ -76,13 +77,19 @@ fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
     drop(server.live_collector("rome", 2));
     let (code, _, said) = user.shell("adsum backup - | adsum restore - --data-dir moved").outcome();
     assert_eq!(code, Some(0), "{said}");
+    assert_mentions(&said, &["revoked after the backup work again"]);
     assert_mentions(&user.run("backup copy.db --data-dir moved"), &["2 records of 1 location"]);
 
     std::fs::create_dir(user.home().join("kept")).unwrap();
-    let old = ["adsum-2020-01-01T00-00-00Z.backup", "adsum-2021-01-01T00-00-00Z.backup", "notes.txt"];
-    old.iter().for_each(|name| user.write(&format!("kept/{name}"), "old"));
-    user.run("backup kept --keep 2");
-    assert_eq!(old.map(|name| user.home().join("kept").join(name).exists()), [false, true, true]);
+    let said = user.run("backup kept --keep 2");
+    let origin = said.split_once("Z-").unwrap().1.split_once('.').unwrap().0;
+    let of_year = |year, origin: &str| format!("kept/adsum-{year}-01-01T00-00-00Z-{origin}.backup");
+    let old = [of_year(2019, "0123456789ab"), of_year(2020, origin), of_year(2021, origin), "kept/notes.txt".into()];
+    old.iter().for_each(|name| user.write(name, "old"));
+    user.run("backup kept --keep 1");
+    assert_eq!(old.each_ref().map(|name| user.home().join(name).exists()), [true, false, false, true]);
+    assert_mentions(&user.fail("restore kept --check"), &["2 stores", &old[0], origin]);
+    std::fs::remove_file(user.home().join(&old[0])).unwrap();
     assert_mentions(&user.run("restore kept --check"), &["is whole", "2 records"]);
 
     for (arguments, expected) in [
@@ -93,5 +100,9 @@ fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
     ] {
         assert_mentions(&user.fail(&format!("restore {arguments}")), &[expected]);
     }
-    assert_mentions(&user.try_run("restore copy.db --data-dir moved --replace").2, &["adsum.db.replaced"]);
+    for kept in ["adsum.db.replaced-1", "adsum.db.replaced-2"] {
+        assert_mentions(&user.try_run("restore copy.db --data-dir moved --replace").2, &[kept]);
+    }
+    assert_mentions(&user.run("restore moved/adsum.db.replaced-1 --check"), &["2 records"]);
+    assert_mentions(&user.try_run("restore copy.db --data-dir keyless").2, &["no webhook key"]);
 }

@@ -147,3 +147,21 @@ fn check_that_the_store_opens_whole(store: &str) {
 fn a_released_sqlite_store_opens_whole() {
     check_that_the_store_opens_whole("--data-dir data");
 }
+
+#[test]
+#[ignore = "needs the released binary; run tests/upgrade"]
+fn restoring_the_copy_from_before_the_migration_is_the_way_back() {
+    let user = User::default();
+    let old = Aggregator::start(Build::Released, &user, "--data-dir data");
+    old.collector_token("oslo");
+    old.stop();
+    let new = Aggregator::start(Build::Current, &user, "--data-dir data");
+    new.run(Build::Current, "token create", "--role logs");
+    for token in &new.items("tokens")[1..] {
+        new.run(Build::Current, "token revoke", token["id"].as_str().unwrap());
+    }
+    new.stop();
+    user.run("restore data/adsum.db.format-6 --data-dir data --replace");
+    let tokens = Aggregator::start(Build::Released, &user, "--data-dir data").items("tokens");
+    assert_eq!(Vec::from_iter(tokens.iter().map(|it| it["revokedAt"].is_string())), [false, true]);
+}

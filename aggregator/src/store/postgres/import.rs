@@ -71,7 +71,7 @@ async fn lock_once_unused(connection: &Connection) -> Result<()> {
 async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Restored> {
     let tokens = connection.query("SELECT key, document FROM adsum_documents WHERE kind = 'token'", &[]).await?;
     let revoked = revoked_tokens(tokens.iter().map(|row| texts(row, 0)).collect::<Result<_>>()?);
-    let unread_tokens = revoked.as_ref().err().cloned();
+    let carried_over = (!tokens.is_empty()).then(|| revoked.as_ref().map(Vec::len).map_err(Clone::clone));
     let revoked = Vec::from_iter(revoked.into_iter().flatten().map(Row::Document));
     connection.run(EMPTY).await?;
 
@@ -91,5 +91,9 @@ async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Resto
     Statements::restoring(&revoked).run(connection).await?;
     connection.query(FINISH, &[(&rand::random::<i64>(), Type::INT8), (&webhook_key, Type::TEXT)]).await?;
     connection.run("COMMIT").await?;
-    Ok(Restored { revoked_tokens: revoked.len(), unread_tokens, ..Restored::default() })
+    Ok(Restored {
+        revoked_tokens: carried_over,
+        has_webhook_key: webhook_key.is_some() || !tokens.is_empty(),
+        replaced: None,
+    })
 }

@@ -22,7 +22,7 @@ pub(super) fn open_to_read(path: &Path) -> Result<Connection, StoreError> {
     Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failure(path))
 }
 
-fn vacuum_into(database: &Connection, path: &Path, to: &Path) -> Result<(), StoreError> {
+pub(super) fn vacuum_into(database: &Connection, path: &Path, to: &Path) -> Result<(), StoreError> {
     // SQLite would take a relative name that begins with `file:` for a URI.
     let to = std::path::absolute(to).map_err(|cause| StoreError::File { path: to.into(), cause })?;
     database.execute("VACUUM INTO ?1", [to.to_string_lossy()]).map(drop).map_err(failure(path))

@@ -9,31 +9,47 @@ use rusqlite::Connection;
 use tempfile::NamedTempFile;
 
 use super::error::failure;
-use super::export::{has_store, open_to_read};
+use super::export::{has_store, open_to_read, vacuum_into};
 use super::file::{self, FILE};
 use super::lock::FolderLock;
 use super::{KEY_FILE, migrations, records};
 use crate::store::error::StoreError;
 use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
-const REPLACED: &str = "adsum.db.replaced";
-
-pub(in crate::store) fn import(folder: &Path, rows: RowReceiver, may_replace: bool) -> Result<Restored, String> {
+/// `rows` are those of the file `backup`.
+pub(in crate::store) fn import(
+    folder: &Path,
+    backup: &Path,
+    rows: RowReceiver,
+    may_replace: bool,
+) -> Result<Restored, String> {
     let _lock = FolderLock::take(folder).map_err(|error| error.to_string())?;
     let mut restored = Restored::default();
     let mut revoked = Vec::new();
+    // One restore that goes wrong is often followed by another, which must not take away the first store.
+    let mut names = (1..).map(|number| format!("{FILE}.replaced-{number}"));
+    let replaced = names.find(|name| !folder.join(name).exists()).unwrap_or_default();
     if has_store(folder) {
         if !may_replace {
             return Err(format!("{} holds a store; pass --replace to put the backup in its place", folder.display()));
         }
         match tokens(&folder.join(FILE)).map_err(|error| root_cause(&error)).and_then(revoked_tokens) {
-            Ok(tokens) => revoked = tokens,
-            Err(why) => restored.unread_tokens = Some(why),
+            Ok(tokens) => (restored.revoked_tokens, revoked) = (Some(Ok(tokens.len())), tokens),
+            Err(why) => restored.revoked_tokens = Some(Err(why)),
         }
-        restored.revoked_tokens = revoked.len();
-        restored.replaced = Some(folder.join(REPLACED));
+        restored.replaced = Some(folder.join(&replaced));
     }
-    write(folder, rows, revoked).map_err(|why| format!("cannot restore into {}: {why}", folder.display()))?;
+    let write = || {
+        let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
+        match copy_if_oldest(backup, new.path())? {
+            true => revoke_in_oldest(new.path(), &revoked)?,
+            false => write(folder, new.path(), rows, &revoked)?,
+        }
+        new.as_file().sync_all()?;
+        Ok(put_in_place(new, folder, &replaced)?)
+    };
+    write().map_err(|why: Box<dyn Error>| format!("cannot restore into {}: {why}", folder.display()))?;
+    restored.has_webhook_key = folder.join(KEY_FILE).exists();
     Ok(restored)
 }
 
@@ -48,10 +64,24 @@ fn tokens(path: &Path) -> Result<Vec<[String; 2]>, StoreError> {
     read().map_err(failure(path))
 }
 
-fn write(folder: &Path, rows: RowReceiver, revoked: Vec<[String; 3]>) -> Result<(), Box<dyn Error>> {
-    let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
-    let mut database = Connection::open(new.path())?;
-    migrations::bring_up_to_date(&mut database, new.path())?;
+/// A copy that the first release can open stays so, since restoring it is the way back to that release.
+fn copy_if_oldest(backup: &Path, to: &Path) -> Result<bool, StoreError> {
+    let is_oldest = |copy: &Connection| matches!(migrations::stored_format(copy, backup), Ok(Some(migrations::OLDEST)));
+    let copy = open_to_read(backup).ok().filter(is_oldest);
+    copy.map_or(Ok(false), |copy| vacuum_into(&copy, backup, to).map(|()| true))
+}
+
+/// That release could not read a token of the role `logs`, and no copy of its store has one.
+fn revoke_in_oldest(path: &Path, revoked: &[[String; 3]]) -> rusqlite::Result<()> {
+    let database = Connection::open(path)?;
+    let replace = "REPLACE INTO tokens SELECT unhex(?1), ?2 WHERE ?2 ->> '$.token.role' != 'logs'";
+    revoked.iter().try_for_each(|[_, key, json]| database.execute(replace, [key, json]).map(drop))?;
+    database.execute_batch("DELETE FROM sign_ins")
+}
+
+fn write(folder: &Path, path: &Path, rows: RowReceiver, revoked: &[[String; 3]]) -> Result<(), Box<dyn Error>> {
+    let mut database = Connection::open(path)?;
+    migrations::bring_up_to_date(&mut database, path)?;
     let transaction = database.transaction()?;
     let key = fill(&transaction, rows)?;
     revoked.iter().try_for_each(|token| put_document(&transaction, token))?;
@@ -63,7 +93,7 @@ fn write(folder: &Path, rows: RowReceiver, revoked: Vec<[String; 3]>) -> Result<
         file.as_file().sync_all()?;
         file.persist(folder.join(KEY_FILE))?;
     }
-    Ok(put_in_place(new, folder)?)
+    Ok(())
 }
 
 fn put_document(database: &Connection, document: &[String; 3]) -> rusqlite::Result<()> {
@@ -95,12 +125,12 @@ fn fill(database: &Connection, mut rows: RowReceiver) -> Result<Option<String>, 
 }
 
 /// There is a store at every moment. After a crash that leaves the new one beside the old one's log, no aggregator starts.
-fn put_in_place(new: NamedTempFile, folder: &Path) -> io::Result<()> {
+fn put_in_place(new: NamedTempFile, folder: &Path, replaced: &str) -> io::Result<()> {
     let if_there = |outcome: io::Result<()>| {
         outcome.or_else(|it| if it.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(it) })
     };
-    let [store, replaced] = [FILE, REPLACED].map(|name| move |suffix: &str| folder.join(format!("{name}{suffix}")));
-    ["", "-wal", "-shm"].into_iter().try_for_each(|suffix| if_there(std::fs::remove_file(replaced(suffix))))?;
+    let [store, replaced] = [FILE, replaced].map(|name| move |suffix: &str| folder.join(format!("{name}{suffix}")));
+    ["-wal", "-shm"].into_iter().try_for_each(|suffix| if_there(std::fs::remove_file(replaced(suffix))))?;
     if_there(
         std::fs::hard_link(store(""), replaced("")).or_else(|_| std::fs::copy(store(""), replaced("")).map(drop)),
     )?;

@@ -35,6 +35,8 @@ async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
     assert_eq!(server.metric(ADMIN, series).await, Some(1.0));
     server.run(seconds(1), [&mut oslo, &mut rome]).await;
     assert_mentions(&server.expect_one("firing missing oslo").await.to_string(), &["shop/web", "expects it"]);
+    let told = server.get("/v1/history?workload=shop/web&location=oslo").await["items"][0].take();
+    assert_eq!([&told["event"], &told["workload"]], ["alertFired", "web"]);
 
     // Nothing shows that it is back while its location cannot be seen.
     let server = server.restart(minutes(1)).await;
