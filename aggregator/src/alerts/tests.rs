@@ -89,6 +89,7 @@ impl Simulation {
             Web(locations, state) => names(locations).for_each(|name| self.report(&name, state)),
             Silence(locations, until) => self.view.alerts.apply(AlertChange::Silence(StoredSilence {
                 id: locations.into(),
+                workload: None,
                 locations: names(locations).collect(),
                 selector: None,
                 env: None,

@@ -48,7 +48,7 @@ pub(super) async fn serve(reader: Arc<Reader>, scans: SharedScans, channel: Chan
 impl ConsoleStream {
     async fn run(&mut self, reader: &Reader) -> Result<Infallible, StreamEnd> {
         let hello =
-            LiveMessage::Hello { token: reader.caller.token.clone(), version: env!("CARGO_PKG_VERSION").into() };
+            LiveMessage::Hello { token: reader.caller.token.clone().into(), version: env!("CARGO_PKG_VERSION").into() };
         self.channel.send(encode(&hello)).await?;
         let mut health = reader.sources.store_health.clone();
         let feed = reader.shared.read().subscribers.subscribe(vec![Topic::Everything]);

@@ -133,7 +133,7 @@ pub enum LiveMessage {
     /// The first. A subscription must follow within 30 s.
     Hello {
         /// Whom the client is taken for.
-        token: Token,
+        token: Box<Token>,
         /// The aggregator's release.
         version: String,
     },
