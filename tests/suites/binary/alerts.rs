@@ -268,3 +268,22 @@ fn logs_are_json_on_request_and_say_nothing_while_all_is_well() {
     assert_eq!(Vec::from_iter(lines.iter().map(gist)), expected);
     assert_eq!((&lines[2]["alert"], &lines[2]["kind"]), (&server.user.items("alerts")[0]["id"], &"silent".into()));
 }
+
+#[test]
+fn the_start_says_what_is_on_and_a_teams_token_silences_its_workload() {
+    let server = AggregatorProcess::start("--alert-on missing,degraded");
+    let said = server.process.await_output("Alerts that are on: ");
+    let (on, off) = said.split_once("Off:").unwrap();
+    assert_mentions(on, &["silent", "missing", "degraded"]);
+    assert_mentions(off, &["down", "failed", "certificate"]);
+
+    let _oslo = server.live_collector("oslo", 1);
+    let user = &server.user;
+    user.write("team", &user.run("token create --role operator -n shop --ttl 24h --name team"));
+    assert_mentions(&user.run("silence shop/app-0 --for 1h --token-file team"), &["Silenced shop/app-0"]);
+    assert_mentions(&user.fail("silence oslo --for 1h --token-file team"), &["namespace"]);
+    let team = user.items("token list").into_iter().find(|it| it["name"] == "team").unwrap();
+    let time = |field: &str| team[field].as_str().unwrap().parse::<adsum_model::Timestamp>().unwrap();
+    assert_eq!(time("expires").since(time("created")).as_secs(), 24 * 3_600);
+    assert!(time("lastUsed") >= time("created"));
+}
