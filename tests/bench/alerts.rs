@@ -6,7 +6,7 @@ use adsum_tests::background::block_on;
 use serde_json::Value;
 
 use crate::figures::Figures;
-use crate::fleet::{Aggregator, Size, Store, share_of_a_core};
+use crate::fleet::{Aggregator, Build, Size, Store, share_of_a_core};
 use crate::load::{Order, Pattern};
 
 const WATCHED_FOR: Duration = Duration::from_secs(30);
@@ -14,14 +14,14 @@ const FAILING_WORKLOADS: usize = 10;
 
 pub fn run(figures: &mut Figures, size: Size) {
     figures.begin("Alerts");
-    let aggregator = Aggregator::start(Store::Sqlite, "--alert-on failed,down");
+    let aggregator = Aggregator::start(&Build::current(), Store::Sqlite, "--alert-on failed,down");
     let load = aggregator.fill(size);
-    figures.note("nothing wrong", share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
+    figures.note("a usual day", share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
     let pattern = Pattern::Failures(0);
     let locations = size.locations;
     load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, rate: None });
-    let what = format!("{} records failed", load.counters.updates.get());
+    let what = format!("{} more records failed", load.counters.updates.get());
     figures.note(&what, share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 
     let admin = aggregator.admin();

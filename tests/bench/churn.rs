@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::figures::Figures;
-use crate::fleet::{Aggregator, Size, Store};
+use crate::fleet::{Aggregator, Build, Size, Store};
 use crate::latency::RATE;
 use crate::load::Pattern;
 use crate::scale::restart;
@@ -13,7 +13,7 @@ const SAMPLES: u32 = 120;
 
 pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
     figures.begin(SCOPE);
-    let mut aggregator = Aggregator::start(store, "");
+    let mut aggregator = Aggregator::start(&Build::current(), store, "");
     let load = aggregator.fill(size);
     // What was loaded from the store must make room for what replaces it.
     aggregator.restart();

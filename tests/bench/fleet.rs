@@ -1,6 +1,7 @@
 //! An aggregator as it is deployed, with TLS, tokens and a durable store, and a simulated fleet reporting to it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use adsum_tests::background::block_on;
@@ -28,8 +29,39 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn workloads(self) -> usize {
-        self.records / self.locations
+    /// Of ten locations, in tenths of the mean.
+    const TENTHS: [usize; 10] = [10, 2, 13, 5, 25, 3, 8, 18, 6, 10];
+
+    /// How many workloads a location has. Each ring has locations of every size.
+    pub fn of_location(self, number: usize) -> usize {
+        (self.records / self.locations * Self::TENTHS[(number + number / 10) % 10]).div_ceil(10)
+    }
+
+    /// How many workloads are in every location.
+    pub fn everywhere(self) -> usize {
+        (0..10).map(|number| self.of_location(number)).min().unwrap()
+    }
+
+    /// The records that there are, which rounding may make a few more than were asked for.
+    pub fn total(self) -> usize {
+        (0..self.locations).map(|number| self.of_location(number)).sum()
+    }
+}
+
+/// Which `adsum` is measured.
+#[derive(Clone)]
+pub struct Build {
+    pub binary: PathBuf,
+    pub is_released: bool,
+}
+
+impl Build {
+    pub fn current() -> Self {
+        Self { binary: binary().to_owned(), is_released: false }
+    }
+
+    pub fn scope(&self, what: &str) -> String {
+        if self.is_released { format!("{what}, released") } else { what.to_owned() }
     }
 }
 
@@ -37,22 +69,23 @@ pub struct Aggregator {
     pub process: Process,
     /// A user whose shell points at the aggregator.
     pub user: User,
-    command: String,
+    binary: PathBuf,
+    arguments: String,
     url: String,
     postgres: Option<(Postgres, String)>,
 }
 
 impl Aggregator {
-    pub fn start(store: Store, flags: &str) -> Self {
-        Self::start_at("https", store, &format!("--tls-cert tls.crt --tls-key tls.key {flags}"))
+    pub fn start(build: &Build, store: Store, flags: &str) -> Self {
+        Self::start_at(build, "https", store, &format!("--tls-cert tls.crt --tls-key tls.key {flags}"))
     }
 
     /// For a browser, which would not trust the certificate.
     pub fn without_tls() -> Self {
-        Self::start_at("http", Store::Sqlite, "")
+        Self::start_at(&Build::current(), "http", Store::Sqlite, "")
     }
 
-    fn start_at(scheme: &str, store: Store, flags: &str) -> Self {
+    fn start_at(build: &Build, scheme: &str, store: Store, flags: &str) -> Self {
         let mut user = User::default();
         let address = format!("127.0.0.1:{}", fixed_port());
         let postgres = (store == Store::Postgres).then(Postgres::start).map(|server| {
@@ -64,15 +97,24 @@ impl Aggregator {
         user.set("ADSUM_TOKEN", ADMIN);
         user.set("ADSUM_CA_FILE", "tls.crt");
         user.set("ADSUM_ENDPOINT", &format!("{scheme}://{address}"));
-        let command = format!("aggregator --listen {address} --data-dir data --log-level warn {flags}");
-        let process = user.start(&command);
-        Self { url: process.url(), process, user, command, postgres }
+        let arguments = format!("aggregator --listen {address} --data-dir data --log-level warn {flags}");
+        let mut command = user.program(&build.binary);
+        command.args(arguments.split_whitespace());
+        let process = Process::start(command);
+        Self { url: process.url(), process, user, binary: build.binary.clone(), arguments, postgres }
+    }
+
+    /// A command of the same build.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.user.program(&self.binary);
+        command.args(arguments.split_whitespace());
+        command
     }
 
     /// `kill -9`, and the same command again.
     pub fn restart(&mut self) {
         self.process.kill();
-        self.process = self.user.start(&self.command);
+        self.process = Process::start(self.command(&self.arguments));
     }
 
     pub fn endpoint(&self, token: &str) -> Endpoint {
@@ -88,7 +130,8 @@ impl Aggregator {
     /// A real collector of a real cluster.
     pub fn collector(&self, location: &str, kubeconfig: &str) -> Process {
         self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
-        self.user.start(&format!("collector --location {location} --token-file {location} --kubeconfig {kubeconfig}"))
+        let flags = format!("--location {location} --token-file {location} --kubeconfig {kubeconfig}");
+        Process::start(self.command(&format!("collector {flags}")))
     }
 
     /// The same, in the cluster's own network.
@@ -96,16 +139,19 @@ impl Aggregator {
         self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
         let port = self.url.rsplit(':').next().unwrap();
         cluster.command(&format!("reach {port}"));
-        let mut command = cluster.enter(binary());
+        let mut command = cluster.enter(&self.binary);
         command.current_dir(self.user.home()).args(["collector", "--location", location, "--token-file", location]);
-        command.args(["--ca-file=tls.crt", &format!("--endpoint=https://10.244.0.1:{port}")]).args(flags.split(' '));
+        command
+            .args(["--ca-file=tls.crt", &format!("--endpoint=https://10.244.0.1:{port}")])
+            .args(flags.split_whitespace());
         command.arg("--kubeconfig").arg(Path::new(&cluster.kubeconfig).with_file_name("inner.kubeconfig"));
         Process::start(command)
     }
 
-    pub fn scrape(&self) -> String {
+    /// The body of its answer, whatever the status; empty if there is none.
+    pub fn get(&self, path: &str) -> String {
         let mut curl = self.user.program("curl");
-        curl.args(["--silent", "--cacert", "tls.crt", "--oauth2-bearer", ADMIN, &format!("{}/metrics", self.url)]);
+        curl.args(["--silent", "--cacert", "tls.crt", "--oauth2-bearer", ADMIN, &format!("{}{path}", self.url)]);
         String::from_utf8(curl.output().unwrap().stdout).unwrap()
     }
 
@@ -125,7 +171,7 @@ impl Aggregator {
     }
 
     pub fn fill(&self, size: Size) -> Load {
-        Load::start(self.enrol(size.locations), size.workloads())
+        Load::start(self.enrol(size.locations), size)
     }
 
     /// How many records are listed in the locations whose names begin so; nothing while it does not answer.
@@ -167,4 +213,14 @@ pub fn share_of_a_core(over: Duration, cpu: impl Fn() -> Duration) -> f64 {
     let before = cpu();
     std::thread::sleep(over);
     100.0 * (cpu() - before).div_duration_f64(started.elapsed())
+}
+
+/// The deadline is only there to turn a hang into a failure.
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_mins(20), "it does not come to that");
+        std::thread::sleep(Duration::from_millis(5).max(started.elapsed() / 200));
+    }
 }

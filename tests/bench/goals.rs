@@ -4,28 +4,35 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::figures::{Figures, print, rounded};
-use crate::fleet::{Size, Store};
-use crate::{churn, collector, hub, latency, on_call, plot, scale};
+use crate::fleet::{Build, Size, Store};
+use crate::{churn, collector, events, hub, inspect, latency, on_call, plot, scale};
+
+const MANY_LOCATIONS: usize = 10_000;
 
 enum Bound {
     AtLeast(f64),
     AtMost(f64),
 }
 
-pub fn run(figures: &mut Figures, largest: Size, pods: usize, churning: Duration, picture: &Path) {
-    let sizes = [100, 10, 1].map(|part| largest.records / part);
+/// The first of `builds` is the present one.
+pub fn run(figures: &mut Figures, builds: &[Build], largest: Size, pods: usize, churning: Duration, picture: &Path) {
+    let sizes = [100, 10, 1].map(|part| Size { records: largest.records / part, ..largest });
     hub::run(figures);
     for store in [Store::Sqlite, Store::Postgres] {
-        sizes.into_iter().for_each(|records| scale::run(figures, store, Size { records, ..largest }));
+        sizes[..2].iter().for_each(|size| scale::run(figures, &builds[0], store, *size));
+        builds.iter().for_each(|build| scale::run(figures, build, store, largest));
     }
-    latency::run(figures, largest);
-    collector::run(figures, pods);
+    scale::run(figures, &builds[0], Store::Sqlite, Size { locations: MANY_LOCATIONS, ..largest });
+    builds.iter().for_each(|build| latency::run(figures, build, largest));
+    collector::run(figures, builds, pods);
+    events::run(figures, builds);
+    builds.iter().for_each(|build| inspect::run(figures, build));
     churn::run(figures, Store::Sqlite, largest, churning);
     on_call::run(figures, Store::Sqlite, largest);
 
     plot::draw(figures, &sizes, picture).unwrap();
     figures.begin("Goals");
-    for (what, value, bound) in goals(figures, sizes) {
+    for (what, value, bound) in goals(figures, largest, pods) {
         let (is_met, side, limit) = match bound {
             Bound::AtLeast(least) => (value >= least, "least", least),
             Bound::AtMost(most) => (value <= most, "most", most),
@@ -35,46 +42,46 @@ pub fn run(figures: &mut Figures, largest: Size, pods: usize, churning: Duration
     }
 }
 
-fn goals(figures: &Figures, [_, middle, largest]: [usize; 3]) -> Vec<(&'static str, f64, Bound)> {
+fn goals(figures: &Figures, size: Size, pods: usize) -> Vec<(&'static str, f64, Bound)> {
     use Bound::{AtLeast, AtMost};
-    let [middle, largest] = [middle, largest].map(|records| scale::scope(Store::Sqlite, records));
-    let [hub, middle, fleet, latency, collector, churn, on_call] =
-        [hub::SCOPE, &middle, &largest, latency::SCOPE, collector::SCOPE, churn::SCOPE, on_call::SCOPE]
-            .map(|scope| move |what: &str| figures.get(scope, what));
-    let worse = |what: &str| fleet(what).max(churn(what));
-    let at_rest = latency("at rest, adsum, median") / latency("at rest, kubectl, median");
+    let [sqlite, postgres] = [Store::Sqlite, Store::Postgres].map(|store| scale::scope(store, size));
+    let collector = collector::scope(pods);
+    let of = |scope| move |what: &str| figures.get(scope, what);
+    let [sqlite, postgres, collector] = [&*sqlite, &postgres, &collector].map(of);
+    let [hub, latency, events, inspect, churn, on_call] =
+        [hub::SCOPE, latency::SCOPE, events::SCOPE, inspect::SCOPE, churn::SCOPE, on_call::SCOPE].map(of);
+    let worse = |what: &str| sqlite(what).max(churn(what));
+    let lag = |when: &str, rank: &str| {
+        latency(&format!("{when}, adsum, {rank}")) / latency(&format!("{when}, kubectl, {rank}"))
+    };
+    let [few, many] = events::BACKENDS.map(|it| events(&format!("an Ingress with {it} backends")));
+    let [short, long] = inspect::WATCHED.map(|it| inspect(&format!("watch log of {it} pods, time")));
     vec![
-        ("Updates a CPU second, times the hub's", fleet("rollouts") / hub("rollouts"), AtLeast(100.0)),
-        ("The same, ten to a message", fleet("rollouts, ten to a message") / hub("rollouts"), AtLeast(100.0)),
-        ("CPU an update, times that in a tenth of the fleet", middle("rollouts") / fleet("rollouts"), AtMost(1.25)),
-        ("Memory a record, times the hub's", fleet("memory a record") / hub("memory a record"), AtMost(0.1)),
-        ("Peak memory, MiB", fleet("peak").max(churn("memory")), AtMost(2_560.0)),
-        ("Write to line, times kubectl's median", at_rest, AtMost(2.0)),
-        ("Write to line beside updates, p99 in ms", latency("beside updates, adsum, p99"), AtMost(100.0)),
-        ("The same beside 1,000 streams", latency("beside streams, adsum, p99"), AtMost(100.0)),
-        ("Updates a second beside those streams", latency("beside streams, rate"), AtLeast(4_950.0)),
-        ("Collector's peak memory, MiB", collector("peak after listing again"), AtMost(64.0)),
-        ("Collector at rest, % of a core", collector("at rest"), AtMost(1.0)),
-        (
-            "Its first report, times kubectl's list",
-            collector("first report") / collector("kubectl's list"),
-            AtMost(3.0),
-        ),
-        ("One workload over 100 locations, ms", fleet("records of a workload, in one ring, median"), AtMost(10.0)),
-        ("A page of the matrix, ms", fleet("matrix, a page, median"), AtMost(100.0)),
-        ("status, ms", on_call("status, median"), AtMost(100.0)),
-        ("status --at, with 2% changed since, ms", on_call("status --at, 2% changed since, median"), AtMost(1_000.0)),
-        ("The same, with 20%", on_call("status --at, 20% changed since, median"), AtMost(1_000.0)),
-        ("Serving after a restart, s", worse("serving after kill -9"), AtMost(10.0)),
+        ("Updates a CPU second, times the hub's", sqlite("rollouts") / hub("rollouts"), AtLeast(100.0)),
+        ("The same, on PostgreSQL", postgres("rollouts") / hub("rollouts"), AtLeast(50.0)),
+        ("Peak memory, MiB", sqlite("peak").max(churn("memory")), AtMost(1_024.0)),
+        ("First answer after a restart, s", worse("first answer after kill -9"), AtMost(1.0)),
+        ("All records after a restart, s", worse("all records after kill -9"), AtMost(5.0)),
         ("All collectors back, s", worse("all collectors back"), AtMost(60.0)),
         ("Reports that they send again", worse("reports sent again"), AtMost(0.0)),
-        ("Aggregator at rest, % of a core", fleet("at rest"), AtMost(2.0)),
+        ("Aggregator at rest, % of a core", sqlite("at rest"), AtMost(2.0)),
+        ("The same, with PostgreSQL", postgres("at rest"), AtMost(2.0)),
+        ("PostgreSQL's disk, times SQLite's", postgres("disk") / sqlite("disk"), AtMost(2.0)),
+        ("Write to line, times kubectl's median", lag("at rest", "median"), AtMost(2.0)),
+        ("Beside 1,000 streams, times kubectl's p99", lag("beside streams", "p99"), AtMost(2.0)),
+        ("Updates a second beside those streams", latency("beside streams, rate"), AtLeast(4_950.0)),
+        ("One workload over 100 locations, ms", sqlite("records of a workload, in one ring, median"), AtMost(10.0)),
+        ("A page of the matrix, ms", sqlite("matrix, a page, median"), AtMost(100.0)),
+        ("status, ms", on_call("status, median"), AtMost(100.0)),
+        ("status --at, with 2% changed since, ms", on_call("status --at, 2% changed since, median"), AtMost(1_000.0)),
+        ("Collector's peak memory, MiB", collector("peak after listing again"), AtMost(64.0)),
+        ("Collector at rest, % of a core", collector("at rest"), AtMost(1.0)),
         ("A link at rest, bytes a minute", collector("on the wire at rest"), AtMost(1_024.0)),
-        (
-            "Memory's growth in the last quarter of the churn, %",
-            churn("memory, growth in the last quarter"),
-            AtMost(1.0),
-        ),
+        ("100 pod events a second, % of a core", events("CPU"), AtMost(5.0)),
+        ("An Ingress with ten times the backends, times the CPU", many / few, AtMost(12.0)),
+        ("inspect on a dump, MiB", inspect("dump, peak"), AtMost(300.0)),
+        ("inspect on ten times the watch log, times the time", long / short, AtMost(12.0)),
+        ("Memory's growth late in the churn, %", churn("memory, growth in the last quarter"), AtMost(1.0)),
         ("The same, of the disk", churn("disk, growth in the last quarter"), AtMost(1.0)),
     ]
 }

@@ -13,11 +13,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::api_server::ApiServer;
-use crate::collector::await_rest;
 use crate::figures::Figures;
-use crate::fleet::{Aggregator, Store, share_of_a_core};
+use crate::fleet::{Aggregator, Build, Store, share_of_a_core};
 
 const HOSTS_PER_WORKLOAD: usize = 2;
+/// In five seconds, a cluster at rest renews a few leases.
+const QUIET_WRITES: u64 = 5;
 const MEASURED: Duration = Duration::from_secs(120);
 /// By then the checks of the start are over, and each kind is repeated at its full rate.
 const SETTLING: Duration = Duration::from_secs(60);
@@ -31,14 +32,14 @@ pub fn run(figures: &mut Figures, hosts: usize) {
     block_on(write_statuses(&cluster));
     await_rest(&cluster);
 
-    let aggregator = Aggregator::start(Store::Sqlite, "");
+    let aggregator = Aggregator::start(&Build::current(), Store::Sqlite, "");
     let _servers = (dns_server(&cluster, ADDRESS), nginx(&cluster, &aggregator));
     let collector = aggregator.collector_inside("big", &cluster, "--allow-checks");
     let started = Instant::now();
     let passing =
         |step: &str| format!("adsum_host_checks{{location=\"big\",step=\"{step}\",status=\"true\"}} {hosts}\n");
     let all_pass = |metrics: &String| ["Certified", "Answering"].iter().all(|step| metrics.contains(&passing(step)));
-    eventually(|| aggregator.scrape(), all_pass);
+    eventually(|| aggregator.get("/metrics"), all_pass);
     figures.note("hosts", hosts as f64, "");
     figures.note("all checked after", started.elapsed().as_secs_f64(), "s");
 
@@ -48,7 +49,7 @@ pub fn run(figures: &mut Figures, hosts: usize) {
     figures.note("at rest", share_of_a_core(MEASURED, || cpu(collector.id())), "% of a core");
     figures.note("requests", (requests() - before) as f64 / MEASURED.as_secs_f64(), "a second");
     figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
-    assert!(all_pass(&aggregator.scrape()));
+    assert!(all_pass(&aggregator.get("/metrics")));
 }
 
 fn site(number: usize) -> [Value; 3] {
@@ -93,4 +94,22 @@ fn nginx(cluster: &Cluster, aggregator: &Aggregator) -> Process {
     let mut command = cluster.attach(ADDRESS, cluster.program("nginx"));
     command.args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(user.home());
     Process::start(command)
+}
+
+/// The controllers go on writing statuses and slices long after the last object is made.
+fn await_rest(cluster: &Cluster) {
+    let position = || {
+        std::thread::sleep(Duration::from_secs(5));
+        let page: Value = serde_json::from_str(&cluster.kubectl("get --raw /api/v1/namespaces?limit=1")).unwrap();
+        page["metadata"]["resourceVersion"].as_str().unwrap().parse::<u64>().unwrap()
+    };
+    let mut before = position();
+    let waiting = Instant::now();
+    loop {
+        let now = position();
+        if now - std::mem::replace(&mut before, now) <= QUIET_WRITES {
+            return;
+        }
+        assert!(waiting.elapsed() < Duration::from_secs(900), "the cluster does not come to rest");
+    }
 }

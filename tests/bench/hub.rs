@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::api_server::ApiServer;
 use crate::figures::Figures;
+use crate::fleet::Size;
 use crate::load::location;
 use crate::load::workload::Workload;
 
@@ -36,7 +37,8 @@ struct Status {
 
 impl Status {
     fn new(number: usize) -> Self {
-        let workload = Workload::new(number % LOCATIONS, number / LOCATIONS);
+        let workload =
+            Workload::new(Size { records: RECORDS, locations: LOCATIONS }, number % LOCATIONS, number / LOCATIONS);
         let name = format!("{}.{}", workload.key().name, location(number % LOCATIONS));
         Self { workload, name, resource_version: Value::Null }
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::api_server::ApiServer;
 use crate::figures::Figures;
-use crate::fleet::{Aggregator, Size, Store};
+use crate::fleet::{Aggregator, Build, Size, Store};
 use crate::load::{self, Pattern};
 use crate::streams::{GIVEN_UP_AFTER, Streams, never_reading};
 use crate::timed::Timed;
@@ -33,9 +33,9 @@ struct Probe {
     restarts: usize,
 }
 
-pub fn run(figures: &mut Figures, size: Size) {
-    figures.begin(SCOPE);
-    let aggregator = Aggregator::start(Store::Sqlite, "");
+pub fn run(figures: &mut Figures, build: &Build, size: Size) {
+    figures.begin(&build.scope(SCOPE));
+    let aggregator = Aggregator::start(build, Store::Sqlite, "");
     let cluster = Cluster::without_node("latency");
     let load = aggregator.fill(size);
     let _collector = aggregator.collector("real", &cluster.kubeconfig);
@@ -45,7 +45,7 @@ pub fn run(figures: &mut Figures, size: Size) {
     let ((), rate) = load.beside(Pattern::Rollouts, RATE, || probe.measure(figures, "beside updates"));
     figures.note("beside updates, rate", rate, "updates a second");
 
-    let of_workload = |number| vec![("workload", load::workload::name(number % size.workloads()))];
+    let of_workload = |number| vec![("workload", load::workload::name(number % size.everywhere()))];
     let reading = Streams::reading(&aggregator, (0..READING).map(of_workload).collect());
     let all_or_a_namespace =
         |number: usize| Vec::from_iter((!number.is_multiple_of(10)).then(|| ("namespace", "team-1".to_owned())));
@@ -76,7 +76,7 @@ impl Probe {
         cluster.apply(&deployment);
         let pod = eventually(|| cluster.kubectl("get pods -o name"), |it| !it.is_empty()).trim().replace("pod/", "");
         let kubectl = Timed::start(cluster.kubectl_command("get pods --watch"));
-        let adsum = Timed::start(aggregator.user.command("get-deployments shop/probe --watch -o json"));
+        let adsum = Timed::start(aggregator.command("get-deployments shop/probe --watch -o json"));
         let _ = [&kubectl, &adsum].map(|watcher| watcher.first(&[&pod]));
         Self { cluster, pod, kubectl, adsum, restarts: 0 }
     }
@@ -96,19 +96,12 @@ impl Probe {
             writes
         });
         let in_a_table: fn(&str) -> Option<usize> = |line| line.split_whitespace().nth(3)?.parse().ok();
-        for (tool, watcher, restarts_in) in
-            [("kubectl", &self.kubectl, in_a_table), ("adsum", &self.adsum, in_a_record)]
-        {
-            let read = || watcher.readings(restarts_in);
-            let shown = eventually(read, |shown| shown.last().is_some_and(|(_, last)| *last == self.restarts));
-            // A collector sends only the latest state, so a later line may stand for this write.
-            let lag = |(restarts, at): &(usize, Instant)| shown[shown.partition_point(|(_, it)| it < restarts)].0 - *at;
-            figures.note_times(&format!("{what}, {tool}"), writes.iter().map(lag).collect());
-        }
+        figures.note_times(&format!("{what}, kubectl"), self.kubectl.lags(&writes, in_a_table));
+        figures.note_times(&format!("{what}, adsum"), self.adsum.lags(&writes, restarts_in_a_record));
     }
 }
 
-fn in_a_record(line: &str) -> Option<usize> {
+pub fn restarts_in_a_record(line: &str) -> Option<usize> {
     let record: Value = serde_json::from_str(line).ok()?;
     Some(record.pointer("/status/versions/0/replicas/0/restarts")?.as_u64()? as usize)
 }

@@ -6,20 +6,25 @@ mod causes;
 mod churn;
 mod collector;
 mod console;
+mod etcd;
+mod events;
 mod exec;
 mod figures;
 mod fleet;
 mod goals;
 mod hosts;
 mod hub;
+mod inspect;
 mod latency;
 mod load;
+mod objects;
 mod on_call;
 mod plot;
 mod questions;
 mod runners;
 mod runs;
 mod scale;
+mod shape;
 mod streams;
 mod timed;
 
@@ -30,7 +35,7 @@ use adsum_model::parse_duration;
 use clap::{Parser, Subcommand};
 
 use self::figures::Figures;
-use self::fleet::{Size, Store};
+use self::fleet::{Build, Size, Store};
 
 /// The load shares the cores with what it measures, and the C library's allocator took a tenth of its time.
 #[global_allocator]
@@ -53,11 +58,14 @@ struct Arguments {
     /// How long the churn lasts
     #[arg(long, global = true, default_value = "20m", value_parser = parse_duration)]
     churn: Duration,
+    /// A release's binary, to measure beside this one
+    #[arg(long, global = true, value_name = "FILE")]
+    released: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// The next six in one run, `scale` at three sizes on both stores, and whether each goal is met
+    /// The next eight in one run, `scale` at several sizes on both stores, and whether each goal is met
     Goals {
         #[arg(long, default_value = "performance.svg")]
         plot: PathBuf,
@@ -73,6 +81,10 @@ enum Benchmark {
     Latency,
     /// A collector against a real API server
     Collector,
+    /// A collector's CPU for changes to a large workload, and to an Ingress with many backends
+    Events,
+    /// `adsum inspect` on large files
+    Inspect,
     /// Memory and disk over time
     Churn {
         #[arg(long, default_value = "sqlite")]
@@ -119,16 +131,20 @@ enum Benchmark {
 }
 
 fn main() {
-    let Arguments { benchmark, records, locations, pods, churn } = Arguments::parse();
+    let Arguments { benchmark, records, locations, pods, churn, released } = Arguments::parse();
     let figures = &mut Figures::default();
     let size = Size { records, locations };
+    let released = released.map(|path| Build { binary: path.canonicalize().unwrap(), is_released: true });
+    let builds = &Vec::from_iter([Build::current()].into_iter().chain(released));
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     match benchmark {
-        Benchmark::Goals { plot } => goals::run(figures, size, pods, churn, &plot),
+        Benchmark::Goals { plot } => goals::run(figures, builds, size, pods, churn, &plot),
         Benchmark::Hub => hub::run(figures),
-        Benchmark::Scale { store } => scale::run(figures, store, size),
-        Benchmark::Latency => latency::run(figures, size),
-        Benchmark::Collector => collector::run(figures, pods),
+        Benchmark::Scale { store } => builds.iter().for_each(|build| scale::run(figures, build, store, size)),
+        Benchmark::Latency => builds.iter().for_each(|build| latency::run(figures, build, size)),
+        Benchmark::Collector => collector::run(figures, builds, pods),
+        Benchmark::Events => events::run(figures, builds),
+        Benchmark::Inspect => builds.iter().for_each(|build| inspect::run(figures, build)),
         Benchmark::Churn { store } => churn::run(figures, store, size, churn),
         Benchmark::OnCall { store } => on_call::run(figures, store, size),
         Benchmark::Runs { runs, rate } => runs::run(figures, runs as usize, rate),

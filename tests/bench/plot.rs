@@ -7,7 +7,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use crate::figures::Figures;
-use crate::fleet::Store;
+use crate::fleet::{Size, Store};
 use crate::{hub, scale};
 
 type Panel<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -18,15 +18,15 @@ const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGB
 const TITLE: (&str, u32) = ("sans-serif", 19);
 const LABEL: (&str, u32) = ("sans-serif", 15);
 
-pub fn draw(figures: &Figures, sizes: &[usize], path: &Path) -> Drawn {
+pub fn draw(figures: &Figures, sizes: &[Size], path: &Path) -> Drawn {
     let picture = SVGBackend::new(path, (1_200, 400)).into_drawing_area();
     picture.fill(&WHITE)?;
     let panels = picture.split_evenly((1, 3));
     let by_size = |what: &str| {
-        let line = |value: &dyn Fn(usize) -> f64| {
-            Vec::from_iter(sizes.iter().map(|it| ((*it as f64).log10(), value(*it).log10())))
+        let line = |value: &dyn Fn(Size) -> f64| {
+            Vec::from_iter(sizes.iter().map(|it| ((it.records as f64).log10(), value(*it).log10())))
         };
-        let of = |store| line(&|records| figures.get(&scale::scope(store, records), what));
+        let of = |store| line(&|size| figures.get(&scale::scope(store, size), what));
         let baseline = line(&|_| figures.get(hub::SCOPE, what));
         [("SQLite", of(Store::Sqlite)), ("PostgreSQL", of(Store::Postgres)), ("Hub, at 20,000 records", baseline)]
     };

@@ -14,8 +14,8 @@ use crate::load::{Load, Order, Pattern};
 const ROUNDS: usize = 51;
 
 pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Size) {
-    // What the filters look for is in one location, and in the workload that sorts last.
-    let rare = (0..size.workloads()).max_by_key(|number| workload::name(*number)).unwrap();
+    // The image that a filter looks for is in one location, and in a workload that sorts late.
+    let rare = (0..size.everywhere()).max_by_key(|number| workload::name(*number)).unwrap();
     load.carry_out(Order { pattern: Pattern::Failures(rare), per_message: 1, locations: 1, messages: 1, rate: None });
     let image = format!("{}:{FAILING_TAG}", workload::name(rare));
 
@@ -35,7 +35,7 @@ pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
         ("matrix, a page by ring", "matrix", &[("by", "environment")], "ring-9"),
         ("matrix, a page of one ring", "matrix", &[ring], "cells"),
         ("matrix, by a rare image", "matrix", &[("image", &image)], FAILING_TAG),
-        ("matrix, by a rare state", "matrix", &[("state", "failed")], FAILING_TAG),
+        ("matrix, by state", "matrix", &[("state", "failed")], "failed"),
     ];
     block_on(async {
         let admin = aggregator.admin();
@@ -46,7 +46,7 @@ pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
         for (what, route, query, expected) in questions {
             let mut times = Vec::new();
             for round in 0..ROUNDS {
-                let name = workload::name(round * 7 % size.workloads());
+                let name = workload::name(round * 7 % size.everywhere());
                 let query = Vec::from_iter(query.iter().map(|&it| if it == own { (it.0, name.as_str()) } else { it }));
                 let asked = Instant::now();
                 let answer: Box<RawValue> = admin.get(&format!("/v1/{route}"), &query).await.unwrap();

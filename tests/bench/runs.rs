@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::api_server::ApiServer;
 use crate::figures::{Figures, print};
-use crate::fleet::{Aggregator, Store};
+use crate::fleet::{Aggregator, Build, Store};
 use crate::runners::{FAMILIES, PODS, Runners};
 
 const LOCATION: &str = "busy";
@@ -40,7 +40,7 @@ struct Sample {
 pub fn run(figures: &mut Figures, runs: usize, per_hour: u32) {
     figures.begin("Runs");
     let cluster = Cluster::without_node("runs");
-    let aggregator = Aggregator::start(Store::Sqlite, &format!("--history-count {HISTORY_COUNT}"));
+    let aggregator = Aggregator::start(&Build::current(), Store::Sqlite, &format!("--history-count {HISTORY_COUNT}"));
     let mut collector = aggregator.collector(LOCATION, &cluster.kubeconfig);
     let earlier = make_history(&cluster, &aggregator);
     figures.note("other workloads' history", earlier.len() as f64, "entries");

@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use crate::figures::Figures;
-use crate::fleet::{Aggregator, Size, Store, share_of_a_core};
+use crate::fleet::{Aggregator, Build, Size, Store, share_of_a_core, wait_until};
 use crate::load::{Load, Order, Pattern, workload};
 use crate::streams::Streams;
 use crate::{latency, questions};
@@ -16,28 +16,25 @@ const AT_REST: Duration = Duration::from_secs(60);
 /// A stream of more records takes longer to read its snapshot than this benchmark is worth.
 const MOST_FOLLOWED: usize = 100_000;
 
-pub fn scope(store: Store, records: usize) -> String {
-    format!("{store:?} {records}")
+pub fn scope(store: Store, Size { records, locations }: Size) -> String {
+    format!("{store:?}, {records} records in {locations} locations")
 }
 
-pub fn run(figures: &mut Figures, store: Store, size: Size) {
-    figures.begin(&scope(store, size.records));
-    let mut aggregator = Aggregator::start(store, "");
+pub fn run(figures: &mut Figures, build: &Build, store: Store, size: Size) {
+    figures.begin(&build.scope(&scope(store, size)));
+    let mut aggregator = Aggregator::start(build, store, "");
     let endpoints = aggregator.enrol(size.locations);
     let empty = aggregator.resident();
     let started = Instant::now();
-    let load = Load::start(endpoints, size.workloads());
+    let load = Load::start(endpoints, size);
     figures.note("first report", started.elapsed().as_secs_f64(), "s");
     figures.note("resident", aggregator.resident(), "MiB");
     figures.note("memory a record", (aggregator.resident() - empty) * 1_024.0 / size.records as f64, "KiB");
 
-    if store == Store::Sqlite {
-        // From here on its log is being cleared too, which is part of what an update costs.
-        let pattern = Pattern::Rollouts;
-        let locations = size.locations;
-        let messages = size.workloads().div_ceil(40) * 4;
-        load.carry_out(Order { pattern, per_message: 10, locations, messages, rate: None });
-    }
+    // From here on the log of records is being cleared too, which is part of what an update costs.
+    let locations = size.locations;
+    let messages = (size.records / locations).div_ceil(40) * 4;
+    load.carry_out(Order { pattern: Pattern::Rollouts, per_message: 10, locations, messages, rate: None });
     updates(figures, &aggregator, &load, size);
     figures.note("peak", aggregator.peak(), "MiB");
     figures.note("disk", aggregator.disk(), "MiB");
@@ -83,9 +80,13 @@ pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, 
     assert!(links.is_multiple_of(size.locations), "a link was lost");
     let started = Instant::now();
     aggregator.restart();
-    aggregator.process.url();
-    assert_eq!(aggregator.records("location-"), Some(size.records));
-    figures.note("serving after kill -9", started.elapsed().as_secs_f64(), "s");
+    let one_record = format!("/v1/deployments?location=location-0&workload={}", workload::name(0));
+    wait_until(|| !aggregator.get(&one_record).is_empty());
+    figures.note("first answer after kill -9", started.elapsed().as_secs_f64(), "s");
+    wait_until(|| aggregator.get(&one_record).contains("replicas"));
+    figures.note("all records after kill -9", started.elapsed().as_secs_f64(), "s");
+    assert_eq!(aggregator.records("location-"), Some(size.total()));
+    figures.note("peak after kill -9", aggregator.peak(), "MiB");
     load.counters.links.reach(links + size.locations);
     figures.note("all collectors back", started.elapsed().as_secs_f64(), "s");
     figures.note("reports sent again", (load.counters.differences.get() - differences) as f64, "");

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use adsum_tests::eventually;
 
@@ -30,9 +30,15 @@ impl Timed {
         eventually(find, Option::is_some).unwrap()
     }
 
-    /// What can be read from the lines so far.
-    pub fn readings<T>(&self, read: fn(&str) -> Option<T>) -> Vec<(Instant, T)> {
-        self.lines.lock().unwrap().iter().filter_map(|(time, line)| Some((*time, read(line)?))).collect()
+    /// How long after it was written each of these rising numbers was shown.
+    pub fn lags(&self, writes: &[(usize, Instant)], read: fn(&str) -> Option<usize>) -> Vec<Duration> {
+        let readings = || {
+            let lines = self.lines.lock().unwrap();
+            Vec::from_iter(lines.iter().filter_map(|(time, line)| Some((read(line)?, *time))))
+        };
+        let shown = eventually(readings, |shown| shown.last().map(|it| it.0) == writes.last().map(|it| it.0));
+        // A collector sends only the latest state, so a later line may stand for a write.
+        writes.iter().map(|(number, at)| shown[shown.partition_point(|(it, _)| it < number)].1 - *at).collect()
     }
 }
 

@@ -201,7 +201,7 @@ fn crd(api_version: &str, kind: &str) -> Value {
     let (group, version) = api_version.split_once('/').unwrap();
     let plural = match kind.to_lowercase().as_str() {
         kind if kind.ends_with("ss") => format!("{kind}es"),
-        kind if let Some(stem) = kind.strip_suffix("cy") => format!("{stem}cies"),
+        kind if let Some(stem) = kind.strip_suffix('y').filter(|it| !it.ends_with('a')) => format!("{stem}ies"),
         kind => format!("{kind}s"),
     };
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});

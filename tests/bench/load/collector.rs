@@ -12,11 +12,13 @@ use adsum_transport::{Backoff, Channel, ChannelError, Endpoint};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::observation::{self, KUSTOMIZATION};
 use super::workload::Workload;
 use super::{Counters, Order, Pattern, location};
+use crate::fleet::Size;
 
 /// As many reports of this size as a real collector puts in a message.
-const FULL_MESSAGE: usize = 28;
+const FULL_MESSAGE: usize = 8;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A prime, which scatters the updates over the workloads.
 const STRIDE: usize = 7_919;
@@ -37,19 +39,15 @@ struct Link {
     heartbeats: HeartbeatWriter,
     beat: Option<(u64, Instant)>,
     is_synced: bool,
+    takes_syncs: bool,
     /// Heartbeats that all came back at once would share their commits more than real ones do.
     round_trip: Duration,
 }
 
 impl Simulated {
-    pub(super) fn new(
-        number: usize,
-        workloads: usize,
-        orders: watch::Receiver<Order>,
-        counters: Arc<Counters>,
-    ) -> Self {
-        let digests = vec![None; workloads];
-        let workloads = (0..workloads).map(|it| Workload::new(number, it)).collect();
+    pub(super) fn new(number: usize, size: Size, orders: watch::Receiver<Order>, counters: Arc<Counters>) -> Self {
+        let digests = vec![None; size.of_location(number)];
+        let workloads = (0..digests.len()).map(|position| Workload::new(size, number, position)).collect();
         Self { number, workloads, digests, turns: 0, orders, counters }
     }
 
@@ -59,8 +57,8 @@ impl Simulated {
             if let Ok(channel) = endpoint.open(link::PATH, &()).await {
                 backoff.reset();
                 let round_trip = Duration::from_millis(self.number as u64 % 100);
-                let link =
-                    Link { channel, heartbeats: HeartbeatWriter::default(), beat: None, is_synced: false, round_trip };
+                let heartbeats = HeartbeatWriter::default();
+                let link = Link { channel, heartbeats, beat: None, is_synced: false, takes_syncs: false, round_trip };
                 let _ = self.serve(link).await;
             }
             sleep(backoff.next(LONGEST_BACKOFF)).await;
@@ -71,7 +69,10 @@ impl Simulated {
         let held = link.sync(&location(self.number)).await?;
         let differs = |at: &usize| self.digests[*at].is_none_or(|it| held.get(&self.workloads[*at].key()) != Some(&it));
         let differences: Vec<usize> = (0..self.workloads.len()).filter(differs).collect();
+        let mut syncs = observation::syncs();
+        syncs.retain(|sync| link.takes_syncs && held.get(&sync.key).copied() != sync.digest());
         drop(held);
+        link.report(syncs).await?;
         for some in differences.chunks(FULL_MESSAGE) {
             link.report(some.iter().map(|at| self.report(*at)).collect()).await?;
         }
@@ -153,6 +154,7 @@ impl Link {
             match self.receive().await? {
                 FromAggregator::Welcome(welcome) => {
                     self.heartbeats = HeartbeatWriter::new(&welcome);
+                    self.takes_syncs = welcome.capabilities.contains(&link::KNOWS_RELEASES.into());
                     let cluster = ClusterIdentity { uid: Some(location.into()), version: Some("v1.34.0".into()) };
                     self.send(FromCollector::Sync(cluster)).await?;
                 }
@@ -204,8 +206,9 @@ impl Link {
 
     async fn heartbeat(&mut self) -> Result<(), ChannelError> {
         let Some((beat, received)) = self.beat else { return Ok(()) };
-        let kinds = [Kind::CRON_JOB, Kind::DAEMON_SET, Kind::DEPLOYMENT, Kind::STATEFUL_SET];
-        let proofs = kinds.into_iter().filter(|_| self.is_synced).map(|kind| proof(kind, None)).collect();
+        let built_in = [Kind::CRON_JOB, Kind::DAEMON_SET, Kind::DEPLOYMENT, Kind::JOB, Kind::POD, Kind::STATEFUL_SET];
+        let kinds = built_in.into_iter().chain([Kind("Cluster".into()), KUSTOMIZATION]);
+        let proofs = kinds.filter(|_| self.is_synced).map(|kind| proof(kind, None)).collect();
         let heartbeat = Heartbeat { beat, since_beat_ms: millis(received.elapsed()), proofs, gaps: Vec::new() };
         let message = self.heartbeats.write(heartbeat);
         self.send(message).await

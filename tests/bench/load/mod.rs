@@ -1,20 +1,19 @@
 //! Simulated collectors: they speak the real link, answer its beats, and dial again as real ones do.
 
 mod collector;
+mod observation;
 pub mod workload;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use adsum_tests::background::Background;
 use adsum_transport::Endpoint;
 use tokio::sync::watch;
 
 use self::collector::Simulated;
-
-/// This deadline is only there to turn a hang into a failure.
-const LONGEST_ORDER: Duration = Duration::from_secs(900);
+use crate::fleet::{Size, wait_until};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pattern {
@@ -58,11 +57,7 @@ impl Count {
     }
 
     pub fn reach(&self, wanted: usize) {
-        let started = Instant::now();
-        while self.get() < wanted {
-            assert!(started.elapsed() < LONGEST_ORDER, "{} of {wanted}", self.get());
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        wait_until(|| self.get() >= wanted);
     }
 }
 
@@ -91,14 +86,14 @@ pub fn location(number: usize) -> String {
 
 impl Load {
     /// Returns once each has reported all of its workloads.
-    pub fn start(endpoints: Vec<Endpoint>, workloads: usize) -> Self {
+    pub fn start(endpoints: Vec<Endpoint>, size: Size) -> Self {
         let locations = endpoints.len();
         let counters = Arc::<Counters>::default();
         let (orders, given) = watch::channel(Order::REST);
         let counted = counters.clone();
         let _running = Background::start(async move || {
             for (number, endpoint) in endpoints.into_iter().enumerate() {
-                tokio::spawn(Simulated::new(number, workloads, given.clone(), counted.clone()).run(endpoint));
+                tokio::spawn(Simulated::new(number, size, given.clone(), counted.clone()).run(endpoint));
             }
             std::future::pending().await
         });

@@ -1,186 +1,96 @@
-//! What a simulated collector says of one Deployment of three replicas behind a Service.
-
-use std::hash::{DefaultHasher, Hash, Hasher};
+//! One workload of a simulated location, and how it changes.
 
 use adsum_model::link::Report;
-use adsum_model::template::{Author, Field, FieldName, IMAGE_FIELD, NOT_COMPARABLE, TemplateChange, TemplateFields};
-use adsum_model::{
-    Container, Controller, Digest, Exposure, ImageId, Observation, Problem, Reason, Replica, Spec, Timestamp, Version,
-    WorkloadKey,
-};
-use adsum_tests::scripted::key;
+use adsum_model::{Kind, WorkloadKey};
 
-const REPLICAS: u32 = 3;
+use crate::fleet::Size;
+use crate::shape::{TEAMS, hash, is_among};
+
 pub const FAILING_TAG: &str = "broken";
+/// A rollout is one update more than this, since the first has no replica ready.
+pub(super) const STEPS: u32 = 3;
+/// More than any location has.
+const NUMBERS_PER_GROUP: usize = 100_001;
 
 pub fn name(number: usize) -> String {
-    format!("team-{}/service-{number}", number % 20)
+    format!("team-{}/service-{number}", number as u32 % TEAMS)
 }
 
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
-
-fn tag(version: u32) -> String {
-    format!("1.{version}.0")
-}
-
-fn image(key: &WorkloadKey, tag: &str) -> String {
-    format!("registry.example/{}/{}:{tag}", key.namespace, key.name)
-}
-
-fn template_fields(key: &WorkloadKey, tag: &str) -> TemplateFields {
-    let field = |container, name, shown, hidden| Field { name: FieldName { container, name }, shown, hidden };
-    TemplateFields::from_iter([
-        field("", "label app", "", NOT_COMPARABLE),
-        field("", "service account", &key.name, ""),
-        field("app", "cpu request", "100m", ""),
-        field("app", "env DB_URL", "", NOT_COMPARABLE),
-        field("app", "env LOG_LEVEL", "", NOT_COMPARABLE),
-        field("app", IMAGE_FIELD, &image(key, tag), ""),
-        field("app", "memory limit", "128Mi", ""),
-        field("app", "readiness probe", "GET :8080/ready, every 10s", ""),
-    ])
-}
-
-/// What differs between real clusters differs here too, or the store would compress better than it will in use.
 #[derive(Clone, Copy)]
 pub struct Workload {
-    location: u32,
-    number: u32,
+    pub(super) location: u32,
+    /// Workloads of one number are the same workload.
+    pub(super) number: u32,
     /// How often it was deleted and made again.
     lives: u32,
-    version: u32,
-    /// Replicas of that version. The rest are of the one before.
-    ready: u32,
-    fails: bool,
+    pub(super) version: u32,
+    /// How far the rollout of that version has come.
+    pub(super) step: u32,
+    /// It was ordered to fail.
+    pub(super) is_broken: bool,
 }
 
 impl Workload {
-    pub fn new(location: usize, number: usize) -> Self {
-        Self { location: location as u32, number: number as u32, lives: 0, version: 1, ready: REPLICAS, fails: false }
+    /// The first few of a location are in all locations. Of the rest, most are in a tenth of them, a quarter in a
+    /// hundredth, and one in twenty nowhere else. One in five is a version or two behind.
+    pub fn new(size: Size, location: usize, position: usize) -> Self {
+        let group = match hash(position) % 20 {
+            _ if position < size.everywhere() => 0,
+            0 => 111 + location,
+            1..=5 => 11 + location % 100,
+            _ => 1 + location % 10,
+        };
+        let number = (group * NUMBERS_PER_GROUP + position) as u32;
+        let location = location as u32;
+        let behind = [20, 5].into_iter().filter(|percent| is_among(*percent, ("behind", location, number))).count();
+        let version = 4 + (hash(number) % 30) as u32 - behind as u32;
+        let step = if is_among(1, ("rolling", location, number)) { 1 } else { STEPS };
+        Self { location, number, lives: 0, version, step, is_broken: false }
+    }
+
+    /// Two rollouts in a hundred fail, so a fleet that keeps changing stays as troubled as it began.
+    pub(super) fn fails(&self) -> bool {
+        self.is_broken || is_among(2, ("fails", self.location, self.number, self.version))
     }
 
     pub fn is_rolling(&self) -> bool {
-        self.ready < REPLICAS
+        self.step < STEPS && !self.fails()
     }
 
     pub fn start_rollout(&mut self) {
-        (self.version, self.ready, self.fails) = (self.version + 1, 0, false);
+        (self.version, self.step, self.is_broken) = (self.version + 1, 0, false);
     }
 
     pub fn step(&mut self) {
-        if self.is_rolling() { self.ready += 1 } else { self.start_rollout() }
+        if self.is_rolling() { self.step += 1 } else { self.start_rollout() }
     }
 
     pub fn fail(&mut self) {
         self.start_rollout();
-        self.fails = true;
+        self.is_broken = true;
     }
 
     pub fn rename(&mut self) {
         self.lives += 1;
     }
 
-    pub fn key(&self) -> WorkloadKey {
-        match (name(self.number as usize), self.lives) {
-            (name, 0) => key(&name),
-            (name, lives) => key(&format!("{name}-{lives}")),
+    pub(super) fn kind(&self) -> Kind {
+        match hash(("kind", self.number)) % 20 {
+            0 => Kind("Cluster".into()),
+            1 => Kind::DAEMON_SET,
+            2 | 3 => Kind::STATEFUL_SET,
+            _ => Kind::DEPLOYMENT,
         }
+    }
+
+    pub fn key(&self) -> WorkloadKey {
+        let life = if self.lives == 0 { String::new() } else { format!("-{}", self.lives) };
+        let both = name(self.number as usize) + &life;
+        let (namespace, name) = both.split_once('/').unwrap();
+        WorkloadKey::new(namespace, name, self.kind())
     }
 
     pub fn report(&self) -> Report {
         Report::new(self.key(), Ok(&self.observation()))
-    }
-
-    pub fn observation(&self) -> Observation {
-        let key = self.key();
-        let ready = self.ready;
-        let active = REPLICAS.min(ready + 1);
-        let mut wanted = self.version(&key, self.version, active, ready);
-        wanted.problem = self.fails.then(|| Problem::new(Reason::CONTAINER_EXITED, "it exited", true).into());
-        let previous =
-            self.is_rolling().then(|| self.version(&key, self.version - 1, REPLICAS - ready, REPLICAS - ready));
-        Observation {
-            uid: Digest(hash((self.location, &key))).to_string().into(),
-            spec: Some(self.spec(&key, &wanted).into()),
-            generation: self.version.into(),
-            template: Digest(hash((&key, self.version))),
-            desired: Some(REPLICAS),
-            controller: Controller {
-                observed: true,
-                updated: active,
-                ready: REPLICAS,
-                rolled_out: !self.is_rolling(),
-                revision: self.version.into(),
-            },
-            wanted,
-            previous: previous.into_iter().collect(),
-            endpoint: Some(format!("http://{}.{}.svc.cluster.local:80", key.name, key.namespace).into()),
-            exposure: Some(
-                Exposure { via: format!("service {}", key.name).into(), routed: Some(true), ..Exposure::default() }
-                    .into(),
-            ),
-            ..Observation::default()
-        }
-    }
-
-    fn spec(&self, key: &WorkloadKey, wanted: &Version) -> Spec {
-        let fields = template_fields(key, &wanted.label);
-        let change = (self.version > 1).then(|| {
-            let from = tag(self.version - 1);
-            let author = |_: FieldName<'_>| Some(Author { manager: "helm".into(), time: wanted.created });
-            TemplateChange::between((&from.as_str().into(), &template_fields(key, &from)), &fields, author).into()
-        });
-        Spec {
-            fields,
-            change,
-            scaled_by: Some("helm".into()),
-            architectures: ["amd64".into()].into(),
-            ..Spec::default()
-        }
-    }
-
-    fn version(&self, key: &WorkloadKey, version: u32, active: u32, ready: u32) -> Version {
-        let template = hash((key, version));
-        let is_broken = self.fails && version == self.version;
-        let set = format!("{}-{:010x}", key.name, template >> 24);
-        let tag = if is_broken { FAILING_TAG.to_owned() } else { tag(version) };
-        let replica = |number: u32| {
-            let luck = hash((self.location, template, number));
-            let node = hash((self.location, luck % 100));
-            Replica {
-                name: format!("{set}-{:05x}", luck >> 44).into(),
-                ready: number < ready,
-                node: Some(format!("ip-10-0-{}-{}.eu-west-1.compute.internal", node % 256, node >> 56).into()),
-                zone: Some(["eu-west-1a", "eu-west-1b", "eu-west-1c"][node as usize % 3].into()),
-                ..Replica::default()
-            }
-        };
-        let digits = String::from_iter([0, 1, 2, 3].map(|part| format!("{:016x}", hash((template, part)))));
-        let container = Container {
-            name: "app".into(),
-            image: image(key, &tag).into(),
-            image_ids: ImageId::of_status(&format!("@sha256:{digits}")).into_iter().collect(),
-            replicas: active,
-            ready,
-            cpu: 100,
-            memory: 128,
-            ..Container::default()
-        };
-        Version {
-            name: set.as_str().into(),
-            revision: version.into(),
-            label: tag.as_str().into(),
-            created: Some(Timestamp::from_millis(1_767_225_600_000 + i64::from(version) * 3_600_000)),
-            active,
-            ready,
-            available: ready,
-            containers: [container].into(),
-            replicas: (0..active).map(replica).collect(),
-            ..Version::default()
-        }
     }
 }
