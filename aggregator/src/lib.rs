@@ -47,7 +47,7 @@ pub use self::alerts::{
 };
 use self::alerts::{AlertTasks, Alerting};
 use self::api::{ApiParts, ProcessMetrics, Sockets};
-pub use self::api::{PublicAddress, cpln_paths, openapi};
+pub use self::api::{PublicAddress, cpln_paths, openapi, while_loading};
 use self::auth::{Auth, sign_ins};
 pub use self::clock::{Clock, SystemClock};
 use self::files::WatchedFiles;
@@ -288,7 +288,8 @@ impl Aggregator {
     }
 
     /// Starts serving on a socket, and sending alerts. Returns the URL at which a client on this machine finds it.
-    pub fn listen(&self, listener: TcpListener, tls: Option<Tls>) -> String {
+    pub fn listen(&self, listener: impl Into<Arc<TcpListener>>, tls: Option<Tls>) -> String {
+        let listener = listener.into();
         let ApiParts { own, tasks, process, .. } = &self.parts;
         let local = api::local_authority(&listener);
         let url = format!("{}://{local}", if tls.is_some() { "https" } else { "http" });

@@ -214,7 +214,7 @@ fn with_tip(mut error: clap::Error) -> clap::Error {
 fn main() -> ExitCode {
     let parsed = with_examples().try_get_matches().and_then(|matches| Command::from_arg_matches(&matches));
     let command = parsed.unwrap_or_else(|error| with_tip(without_url(error)).exit());
-    if matches!(command, Command::Collector(_)) {
+    if matches!(command, Command::Collector(_) | Command::Inspect(_)) {
         memory::release_memory_at_once();
     }
     let mut runtime = match command {

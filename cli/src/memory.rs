@@ -14,7 +14,7 @@ pub(crate) fn use_small_pages() {
     let _ = rustix::thread::disable_transparent_huge_pages(true);
 }
 
-/// A collector's memory limit must cover its peak, and each page of a list is megabytes that it needs for a moment.
+/// For a command whose peak counts, and which needs a file or a page of a list only for a moment.
 pub(crate) fn release_memory_at_once() {
     mimalloc::option_set(mi_option_purge_delay, 0);
 }

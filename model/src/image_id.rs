@@ -11,7 +11,7 @@ pub(crate) const SHORT_DIGEST: usize = 12;
 
 /// What a node says that it runs: `sha256:…` for a registry's digest, and `local:sha256:…` for the node's own id of an
 /// image that has none. The two differ for one image, so only like compares with like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(into = "String")]
 pub struct ImageId {
     local: bool,

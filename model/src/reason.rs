@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::text::Text;
 
 /// A stable code for a cause. Clients must expect codes that they do not know.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = String, examples("ContainerExited"))]
 pub struct Reason(pub Text);
 

@@ -4,6 +4,7 @@
 //! random choice of failing members would seldom fit any trait as well.
 
 use std::collections::{BTreeMap, HashMap};
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -39,6 +40,13 @@ pub struct Separation {
     pub traits: Vec<Text>,
     /// How often random failures would fit some trait as well, at most.
     pub chance: f32,
+}
+
+/// A chance has no hash, and follows from the rest.
+impl Hash for Separation {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.traits.hash(hasher);
+    }
 }
 
 impl TraitCounts {

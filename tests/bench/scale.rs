@@ -81,9 +81,14 @@ pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, 
     let started = Instant::now();
     aggregator.restart();
     let one_record = format!("/v1/deployments?location=location-0&workload={}", workload::name(0));
-    wait_until(|| !aggregator.get(&one_record).is_empty());
+    // Asking more often would take a core from it.
+    let ask = || {
+        std::thread::sleep(Duration::from_millis(50).max(started.elapsed() / 50));
+        aggregator.get(&one_record)
+    };
+    wait_until(|| !ask().is_empty());
     figures.note("first answer after kill -9", started.elapsed().as_secs_f64(), "s");
-    wait_until(|| aggregator.get(&one_record).contains("replicas"));
+    wait_until(|| ask().contains("replicas"));
     figures.note("all records after kill -9", started.elapsed().as_secs_f64(), "s");
     assert_eq!(aggregator.records("location-"), Some(size.total()));
     figures.note("peak after kill -9", aggregator.peak(), "MiB");

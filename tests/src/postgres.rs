@@ -1,16 +1,18 @@
 //! Real PostgreSQL, from the `tests/postgres` script.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use lz4_flex::frame::FrameDecoder;
 use tempfile::TempDir;
 
 use crate::assert_in_module;
 use crate::process::fixed_port;
 
+const LZ4_MAGIC: &str = "04224d18";
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/postgres");
 
 /// Whether `ADSUM_TEST_STORE=postgres` asks for the suites to be run on this store.
@@ -45,7 +47,16 @@ impl Database {
 
     /// All that it holds.
     pub fn dump(&self) -> String {
-        String::from_utf8(Postgres::shared().program("pg_dump").arg(&self.0).output().unwrap().stdout).unwrap()
+        let dump = Postgres::shared().program("pg_dump").arg(&self.0).output().unwrap().stdout;
+        let dump = String::from_utf8(dump).unwrap();
+        // A search of the dump alone would miss what is compressed.
+        let mut unpacked = Vec::new();
+        for digits in dump.split(|it: char| !it.is_ascii_hexdigit()).filter(|it| it.starts_with(LZ4_MAGIC)) {
+            let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
+            let frame = Vec::from_iter((0..digits.len()).step_by(2).map(byte));
+            FrameDecoder::new(&frame[..]).read_to_end(&mut unpacked).unwrap();
+        }
+        dump + &String::from_utf8_lossy(&unpacked)
     }
 }
 

@@ -47,7 +47,7 @@ use crate::tasks::TICK;
 use crate::writer::{Isolation, Writer};
 
 /// After an evaluation, the task sleeps this many times as long as it took, which bounds its use of a core.
-const IDLE_FACTOR: u32 = 20;
+const IDLE_FACTOR: u32 = 100;
 /// A busy machine may delay any task this long, so a shorter gap between evaluations is never a stall.
 const MIN_STALL: Duration = Duration::from_secs(2);
 

@@ -52,7 +52,7 @@ pub(crate) async fn serve(
     parts: ApiParts,
     limits: Limits,
     public: Arc<PublicAddress>,
-    listener: TcpListener,
+    listener: Arc<TcpListener>,
     tls: Option<Tls>,
 ) {
     let address = listener.local_addr().ok();

@@ -99,6 +99,7 @@ pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: U
             }
             None => (before.map(|before| before.timeline.clone()).unwrap_or_default(), Vec::new()),
         };
+        let timeline = interning::share_timeline(timeline);
         let mut entry =
             RecordEntry { key, incarnation, digest, modified: now, number: 0, judged, unreadable, timeline };
         let has_same_template =

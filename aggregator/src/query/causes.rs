@@ -18,8 +18,8 @@ pub(super) fn message(Judgement { observation, verdict, memo, .. }: &Judgement) 
 
 /// Locations with equal keys have the same cause, so the message of one stands for them all.
 pub(super) fn grouping_key(judged: &Judgement) -> String {
-    let replicas = judged.observation.versions().flat_map(|version| &version.replicas);
-    let names = replicas.flat_map(|replica| std::iter::once(&replica.name).chain(&replica.node));
+    let replicas = Vec::from_iter(judged.observation.versions().flat_map(|version| version.replicas.to_vec()));
+    let names = replicas.iter().flat_map(|replica| std::iter::once(&replica.name).chain(&replica.node));
     without_counts(&message(judged), &Vec::from_iter(names.map(|name| name.as_str())))
 }
 

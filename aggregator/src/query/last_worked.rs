@@ -100,7 +100,7 @@ impl<'a> UnreadyRecord<'a> {
         let serves = if is_wanted { works(&observation.wanted) } else { alike.into_iter().any(works) };
         // Its replicas may be ready behind a route or a certificate that lets no request through.
         let serves = serves && !serves_nothing;
-        let info = worked.version.clone();
+        let info = VersionInfo::clone(&worked.version);
         (wanted, Some(WorkedVersion { location, info, name, serves, until: Some(worked.until), of_runs: false }))
     }
 

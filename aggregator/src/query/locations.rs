@@ -60,7 +60,8 @@ pub(crate) fn with_last_ran(selected: SelectedView<'_>, name: &LocationName) -> 
 
 fn last_ran(entry: &RecordEntry) -> LastRan {
     let versions = entry.judged.iter().flat_map(|judged| judged.observation.versions());
-    let images: BTreeSet<_> = versions.flat_map(|version| &version.containers).map(|it| it.image.to_string()).collect();
+    let images: BTreeSet<_> =
+        versions.flat_map(|version| version.containers.iter()).map(|it| it.image.to_string()).collect();
     LastRan {
         namespace: entry.key.namespace.to_string(),
         workload: entry.key.name.to_string(),

@@ -34,7 +34,8 @@ const _: () = assert!(size_of::<RecordEntry>() <= 896 - 16);
 
 impl RecordEntry {
     pub(crate) fn images(&self) -> impl Iterator<Item = &Text> {
-        let containers = self.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| &it.containers);
+        let containers =
+            self.judged.iter().flat_map(|it| it.observation.versions()).flat_map(|it| it.containers.iter());
         containers.flat_map(|container| std::iter::once(&container.image).chain(&container.running_image))
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use adsum_model::{LocationName, json_error};
 
 use super::encoding::{DocumentKind, load_document};
-use super::rows::{self, Backup, Restored, Row, RowReceiver};
+use super::rows::{self, Backup, RecordRow, Restored, Row, RowReceiver};
 use super::{Reader, Storage, StoreReader, archive, postgres, sqlite};
 use crate::state::View;
 use crate::tasks::off_the_async_threads;
@@ -55,7 +55,7 @@ pub async fn check_backup(path: &Path) -> Result<Backup, String> {
                     .map_err(|it| format!("a {kind} is damaged: {}", json_error(&it)))?;
                 backup.locations += u32::from(DocumentKind::named(&kind) == DocumentKind::Location);
             }
-            Row::Record([location, ..], ..) => {
+            Row::Record(RecordRow([location, ..], ..)) => {
                 location.parse::<LocationName>().map_err(|_| "a record's location is misnamed")?;
                 backup.records += 1;
             }

@@ -1,7 +1,7 @@
 //! Where changes are committed: an embedded SQLite file for one aggregator, or PostgreSQL for several.
 //!
 //! Either way, one batch is decided at a time, against a view that holds every batch before it. Both
-//! stores keep changes in one [`encoding`], and neither knows what kinds of things there are.
+//! stores keep changes in one [`encoding`] and one [`record_log`], and neither knows what kinds of things there are.
 
 mod archive;
 mod backup;
@@ -10,6 +10,7 @@ mod error;
 mod logs;
 mod past;
 mod postgres;
+mod record_log;
 mod rows;
 mod sqlite;
 
@@ -22,14 +23,15 @@ use adsum_model::api::{AuditEntry, Transition};
 use parking_lot::RwLock;
 
 pub use self::backup::{check_backup, restore};
-pub(crate) use self::encoding::decode_batch;
 use self::error::Result;
 pub use self::error::StoreError;
 pub use self::logs::Retention;
 pub(crate) use self::logs::{AuditFilter, HistoryFilter, PageBounds};
 pub(crate) use self::past::{Earlier, Undone};
+pub(crate) use self::postgres::decode_batch;
 pub use self::postgres::{Database, InvalidDatabase};
 use self::postgres::{Lock, Postgres};
+pub(crate) use self::record_log::compress;
 pub use self::rows::{Backup, Restored};
 use self::sqlite::Sqlite;
 pub use self::sqlite::{KEY_FILE, copy_store, has_store};
@@ -113,7 +115,7 @@ impl Store {
     pub(crate) async fn commit(&mut self, changes: &[Change], view: &RwLock<View>, now: Timestamp) -> Result<Cursor> {
         match self {
             Self::Sqlite(store) => store.commit(changes, &view.read(), now),
-            Self::Postgres(store) => store.commit(changes, now).await,
+            Self::Postgres(store) => store.commit(changes, view, now).await,
         }
     }
 

@@ -43,8 +43,7 @@ pub(super) enum Row {
     WebhookKey(String),
     /// The kind, the key and the JSON.
     Document([String; 3]),
-    /// The location, namespace, name and kind; and the header and the observation, as PostgreSQL has them.
-    Record([String; 4], String, Option<String>),
+    Record(RecordRow),
     /// The id and the time; and the location, namespace, name, kind and step. Ids rise.
     History(i64, i64, [String; 5]),
     /// The id and the time; the attempt, token, location, namespace, name and entry; and whether it is refused and open.
@@ -56,6 +55,10 @@ pub(super) enum Row {
     /// The last row otherwise.
     Failed(String),
 }
+
+/// The location, namespace, name and kind; a header; and the observation.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RecordRow(pub(super) [String; 4], pub(super) String, pub(super) Option<String>);
 
 pub(super) type RowSender = mpsc::Sender<Row>;
 pub(super) type RowReceiver = mpsc::Receiver<Row>;

@@ -1,29 +1,42 @@
-//! From a file's text to the objects in it, each with the line at which it starts.
+//! From a file's bytes to the objects in it, each with the line at which it starts.
 
 use std::borrow::Cow;
 
-use adsum_model::scrub;
+use adsum_model::{encoding, scrub};
 use serde_json::Value;
+
+use super::lists::Parsed;
 
 /// A line, and what is wrong there. The text itself is never quoted, since it may be a Secret's.
 pub(super) type Fault = (usize, String);
-type Document = Result<(usize, Value), Fault>;
+type Document<T = Parsed> = Result<(usize, T), Fault>;
 
 /// What aliases may add to a whole file, beyond what grows with its size.
 const ALIASED_BYTES: usize = 16 << 20;
 const ALIASED_NODES: usize = 250_000;
 
-pub(super) fn parse(text: &str) -> Vec<Document> {
-    let text: &str = &text.split_inclusive('\n').map(cleaned).collect::<String>();
-    let documents = if text.trim_start().starts_with(['{', '[']) {
+pub(super) fn objects(bytes: &[u8]) -> impl Iterator<Item = Document<Value>> + use<> {
+    let documents = encoding::decode(bytes).map_or_else(|fault| vec![Err(fault)], |text| parse(&text));
+    let values = documents.into_iter().flat_map(|document| {
+        let (parsed, fault) = document.map_or_else(|fault| (None, Some(Err(fault))), |parsed| (Some(parsed), None));
+        let values = parsed.into_iter().flat_map(|(line, parsed)| parsed.split().map(move |value| Ok((line, value))));
+        values.chain(fault)
+    });
+    values.flat_map(only_objects)
+}
+
+fn parse(text: &str) -> Vec<Document> {
+    let lines = || text.split_inclusive('\n');
+    let copy = lines().any(|line| cleaned(line) != line).then(|| String::from_iter(lines().map(cleaned)));
+    let text = copy.as_deref().unwrap_or(text);
+    if text.trim_start().starts_with(['{', '[']) {
         // YAML can start so too.
         let as_json = json(text);
         let as_yaml = || Some(yaml(text)).filter(|documents| documents.iter().all(Result::is_ok));
         as_json.iter().any(Result::is_err).then(as_yaml).flatten().unwrap_or(as_json)
     } else {
         yaml(text)
-    };
-    documents.into_iter().flat_map(objects).collect()
+    }
 }
 
 /// A line without what kubectl, or copying, added to it by accident.
@@ -42,10 +55,10 @@ fn cleaned(line: &str) -> Cow<'_, str> {
     }
 }
 
-fn objects(document: Document) -> Vec<Document> {
+fn only_objects(document: Document<Value>) -> Vec<Document<Value>> {
     match document {
         Ok((_, Value::Null)) => Vec::new(),
-        Ok((line, Value::Array(items))) => items.into_iter().flat_map(|item| objects(Ok((line, item)))).collect(),
+        Ok((line, Value::Array(items))) => items.into_iter().flat_map(|item| only_objects(Ok((line, item)))).collect(),
         Ok((line, value)) if !value.is_object() => {
             vec![Err((line, "this is no Kubernetes object; save it with `kubectl get -o json` or `-o yaml`".into()))]
         }
@@ -59,7 +72,7 @@ fn without_position(error: &str) -> &str {
 
 /// One value, or several in a row.
 fn json(text: &str) -> Vec<Document> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
     let mut documents = Vec::new();
     let mut line = 1;
     let mut counted = 0;
@@ -133,11 +146,11 @@ mod tests {
 
     /// Each document as its line and kind, or as the line of its fault.
     fn read(text: &str) -> String {
-        let each = |document: Document| match document {
+        let each = |document: Document<Value>| match document {
             Ok((line, object)) => format!("{line}:{}", object["kind"].as_str().unwrap()),
             Err((line, _)) => format!("{line}:fault"),
         };
-        parse(text).into_iter().map(each).collect::<Vec<_>>().join(" ")
+        objects(text.as_bytes()).map(each).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -150,6 +163,17 @@ mod tests {
         assert_eq!(read("```json\n{\"kind\": \"A\"}\n```\n"), "2:A");
         assert_eq!(read("kind: 5e74591"), "1:5e74591");
         assert_eq!(read(" \n"), "");
+    }
+
+    #[test]
+    fn a_list_comes_out_an_item_at_a_time_and_another_object_keeps_its_items() {
+        let all = |text: &str| Vec::from_iter(objects(text.as_bytes()).map(|it| it.unwrap().1.to_string()));
+        let each = [r#"{"items":[{"a":1}],"kind":"PodList"}"#, r#"{"items":[{"a":2}],"kind":"PodList"}"#];
+        assert_eq!(all("items:\n- a: 1\n- a: 2\nkind: PodList\n"), each);
+        for whole in [r#"{"items":[1,2],"kind":"Basket"}"#, r#"{"items":{"items":[1]},"kind":"Box"}"#, r#"{"items":7}"#]
+        {
+            assert_eq!(all(whole), [whole]);
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Kubernetes objects from files, folders and standard input, as kubectl and Helm write them.
 
 mod documents;
+mod lists;
 mod sources;
 
 use std::path::PathBuf;
@@ -31,9 +32,9 @@ pub(crate) fn read(files: &[PathBuf], mut take: impl FnMut(String, Value)) -> Re
             }
         };
         reading.newest = reading.newest.max(Some(saved));
-        let documents =
-            adsum_model::encoding::decode(&bytes).map_or_else(|fault| vec![Err(fault)], |text| documents::parse(&text));
-        for document in documents {
+        let objects = documents::objects(&bytes);
+        drop(bytes);
+        for document in objects {
             match document {
                 Ok((line, object)) => take(format!("{name}:{line}"), object),
                 Err((line, why)) => reading.faults.push(format!("{name}:{line}: {why}")),

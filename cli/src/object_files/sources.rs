@@ -60,16 +60,16 @@ fn is_standard_input(path: &Path) -> bool {
 /// `is_named` says that the path was given itself, and not found in a folder.
 pub(super) fn read(path: &Path, is_named: bool) -> Result<Source, String> {
     let name = if is_standard_input(path) { "standard input".to_owned() } else { path.display().to_string() };
-    let (input, modified): (Box<dyn Read>, _) = if !is_standard_input(path) {
+    let (input, metadata): (Box<dyn Read>, _) = if !is_standard_input(path) {
         let file = File::open(path).map_err(|error| format!("{name}: {error}"))?;
-        let modified = file.metadata().ok().filter(|it| it.is_file()).and_then(|it| it.modified().ok());
-        (Box::new(file), modified)
+        let metadata = file.metadata().ok().filter(|it| it.is_file());
+        (Box::new(file), metadata)
     } else if std::io::stdin().is_terminal() {
         return Err(format!("{name}: is a terminal; pipe the objects into it, as from `kubectl get ... -o json`"));
     } else {
         (Box::new(std::io::stdin()), None)
     };
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(metadata.as_ref().map_or(0, |it| it.len().min(MAX_BYTES)) as usize);
     input.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| format!("{name}: {error}"))?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("{name}: is larger than 1 GiB; save one namespace at a time"));
@@ -78,5 +78,5 @@ pub(super) fn read(path: &Path, is_named: bool) -> Result<Source, String> {
     if bytes.trim_ascii().is_empty() && is_named {
         return Err(format!("{name}: is empty; check the command that saved it"));
     }
-    Ok(Source { name, bytes, saved: modified.unwrap_or_else(SystemTime::now) })
+    Ok(Source { name, bytes, saved: metadata.and_then(|it| it.modified().ok()).unwrap_or_else(SystemTime::now) })
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_aggregator::{
-    Aggregator, Limits, PublicAddress, Retention, SessionLimits, Settings, Storage, SystemClock, Tls,
+    Aggregator, Limits, PublicAddress, Retention, SessionLimits, Settings, Storage, SystemClock, Tls, while_loading,
 };
 use adsum_model::{Thresholds, names};
 use anyhow::{anyhow, ensure};
@@ -125,7 +125,7 @@ impl ServerFlags {
         );
         let given_token = given_token(self.token_file.clone()).map(|source| source.read()).transpose()?;
         open_files::raise();
-        let listener = listen(self.listen, "--listen")?;
+        let listener = Arc::new(listen(self.listen, "--listen")?);
 
         let (storage, advertise) = match postgres.settings(listener.local_addr()?)? {
             Some((database, advertise)) => (Storage::Database(database.into()), Some(advertise)),
@@ -161,7 +161,7 @@ impl ServerFlags {
             alerts,
             clock,
         };
-        let aggregator = Aggregator::start(settings).await?;
+        let aggregator = while_loading(listener.clone(), tls.clone(), Aggregator::start(settings)).await?;
         if let Some(token) = &given_token {
             aggregator.adopt_admin_token(token).await?;
         }

@@ -35,7 +35,7 @@ fn read<T: DeserializeOwned>(name: &str) -> anyhow::Result<Option<T>> {
     let text = match std::fs::read(&path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         Err(error) => Err(error.to_string()),
-        Ok(bytes) => adsum_model::encoding::decode(&bytes).map_err(|(_, fault)| fault),
+        Ok(bytes) => adsum_model::encoding::decode(&bytes).map(String::from).map_err(|(_, fault)| fault),
     };
     let parsed = text.and_then(|text| serde_json::from_str(&text).map_err(|error| json_error(&error).into()));
     parsed.map_err(|why| anyhow!("cannot read {}: {why}; mend it, or remove it", path.display()))

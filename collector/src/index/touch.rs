@@ -1,6 +1,6 @@
 //! From an object that changed to the workloads whose observations may.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use adsum_model::{Kind, Text, WorkloadKey};
 
@@ -14,9 +14,22 @@ use crate::objects::{
 /// cycle.
 const MAX_CHAIN: usize = 6;
 
+struct Touched {
+    workloads: HashSet<WorkloadKey>,
+    /// These are followed to their workloads at the end, in one pass, since a route may lead to a thousand.
+    services: BTreeSet<ObjectRef>,
+}
+
+impl Touched {
+    fn extend(&mut self, workloads: impl IntoIterator<Item = WorkloadKey>) {
+        self.workloads.extend(workloads);
+    }
+}
+
 impl Index {
     pub(super) fn touch(&mut self, object: &Object) {
-        let Some(mut touched) = self.touched.take() else { return };
+        let Some(workloads) = self.touched.take() else { return };
+        let mut touched = Touched { workloads, services: BTreeSet::new() };
         self.touch_upward(object, MAX_CHAIN, &mut touched);
         let namespace = &object.meta.namespace;
         match &object.body {
@@ -76,15 +89,45 @@ impl Index {
             }
             _ => {}
         }
-        self.touched = Some(touched);
+        let services = Vec::from_iter(std::mem::take(&mut touched.services).iter().filter_map(|it| self.at(it)));
+        for of_a_namespace in services.chunk_by(|one, other| one.meta.namespace == other.meta.namespace) {
+            self.touch_behind(of_a_namespace, &mut touched);
+        }
+        self.touched = Some(touched.workloads);
     }
 
-    fn touch_each<'a>(&self, objects: impl Iterator<Item = &'a Object>, touched: &mut HashSet<WorkloadKey>) {
+    /// Touches the workloads that these Services select, that name one of them, or whose pods they list.
+    fn touch_behind(&self, services: &[&Object], touched: &mut Touched) {
+        let namespace = &services[0].meta.namespace;
+        let names = HashSet::<_>::from_iter(services.iter().map(|it| &it.meta.name));
+        let selectors = || services.iter().filter_map(|it| it.as_service());
+        let mut uses: HashMap<(&Text, &Text), usize> = HashMap::new();
+        selectors().flat_map(Service::selected_labels).for_each(|label| *uses.entry(label).or_default() += 1);
+        // A workload has every label of a Service that selects it, so the rarest is enough to find that by.
+        let mut by_label: HashMap<_, Vec<&Service>> = HashMap::new();
+        for service in selectors() {
+            by_label.entry(service.selected_labels().min_by_key(|label| uses[label])).or_default().push(service);
+        }
+        let is_behind = |object: &&Object| {
+            let Some(workload) = object.as_workload() else { return false };
+            let template = self.wanted_template(object, workload);
+            let mut near =
+                template.labels.iter().filter_map(|(key, value)| by_label.get(&Some((key, value)))).flatten();
+            names.contains(workload.service.as_ref().unwrap_or(&object.meta.name))
+                || near.any(|service| service.selects(template) == SelectorMatch::Yes)
+        };
+        touched.extend(self.workloads(Some(namespace)).filter(is_behind).filter_map(Object::workload_key));
+        for slice in services.iter().flat_map(|service| self.slices_of(&service.object_ref())) {
+            self.touch_pod_owners(namespace, &slice.pods, touched);
+        }
+    }
+
+    fn touch_each<'a>(&self, objects: impl Iterator<Item = &'a Object>, touched: &mut Touched) {
         objects.for_each(|object| self.touch_upward(object, MAX_CHAIN, touched));
     }
 
     /// Goes up through what an object belongs to and what it names.
-    fn touch_upward(&self, object: &Object, steps_left: usize, touched: &mut HashSet<WorkloadKey>) {
+    fn touch_upward(&self, object: &Object, steps_left: usize, touched: &mut Touched) {
         touched.extend(self.key_of(object));
         // Its owner may be a member that was deleted.
         touched.extend(object.meta.owner.as_ref().and_then(|owner| self.groups.key_of(&owner.uid)).cloned());
@@ -93,20 +136,7 @@ impl Index {
             touched.extend(canaries.filter_map(|it| self.key_of(it)));
         }
         let Some(steps_left) = steps_left.checked_sub(1) else { return };
-        if let Body::Service(service) = &object.body {
-            let namespace = &object.meta.namespace;
-            let selected = |it: &&Object| match &it.body {
-                Body::Workload(workload) => {
-                    service.selects(self.wanted_template(it, workload)) == SelectorMatch::Yes
-                        || workload.service.as_ref().unwrap_or(&it.meta.name) == &object.meta.name
-                }
-                _ => false,
-            };
-            touched.extend(self.workloads(Some(namespace)).filter(selected).filter_map(Object::workload_key));
-            for slice in self.slices_of(&object.object_ref()) {
-                self.touch_pod_owners(namespace, &slice.pods, touched);
-            }
-        }
+        touched.services.extend(object.as_service().map(|_| object.object_ref()));
         // A slice changes with each of its pods, which say more cheaply than its Service whose they are.
         let has_pods = object.resource == *ENDPOINT_SLICES && object.as_slice().is_none_or(|it| !it.pods.is_empty());
         let named = object.meta.refers_to.iter().filter(|_| !has_pods).filter_map(|it| self.at(it));
@@ -126,7 +156,7 @@ impl Index {
     }
 
     /// Starts from a Certificate, or from a request, an order or a challenge of one.
-    fn touch_users_of_certificate(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
+    fn touch_users_of_certificate(&self, object: &Object, touched: &mut Touched) {
         let owners = std::iter::successors(Some(object), |it| self.at(it.meta.refers_to.first()?));
         let Some((object, certificate)) = owners.take(MAX_CHAIN).find_map(|it| Some((it, it.as_certificate()?))) else {
             return;
@@ -151,14 +181,14 @@ impl Index {
     }
 
     /// Whether lacking a port of their Service is a fault depends on the other workloads behind it.
-    fn touch_pods_lacking_a_port(&self, object: &Object, touched: &mut HashSet<WorkloadKey>) {
+    fn touch_pods_lacking_a_port(&self, object: &Object, touched: &mut Touched) {
         let Body::Service(service) = &object.body else { return };
         for slice in self.slices_of(&object.object_ref()).filter(|slice| slice.ports.len() < service.ports.len()) {
             self.touch_pod_owners(&object.meta.namespace, &slice.pods, touched);
         }
     }
 
-    fn touch_pod_owners(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut HashSet<WorkloadKey>) {
+    fn touch_pod_owners(&self, namespace: &Text, pods: &[(Text, bool)], touched: &mut Touched) {
         let pods = pods.iter().filter_map(|(name, _)| self.get(&PODS, namespace, name));
         let mut owners: Vec<&Object> = pods.map(|pod| self.owner_of(pod).unwrap_or(pod)).collect();
         owners.dedup_by_key(|owner| &owner.meta.uid);

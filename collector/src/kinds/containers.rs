@@ -25,7 +25,7 @@ pub(crate) fn count_containers<'a>(
         ..Container::default()
     };
     let declared = template.iter().flat_map(|template| &template.containers);
-    let declared = declared.chain(sample.iter().flat_map(|pod| &pod.containers).map(|it| &it.spec));
+    let declared = declared.chain(sample.iter().flat_map(|pod| &pod.containers).map(|it| &*it.spec));
     let mut containers: Vec<Container> =
         declared.filter(|spec| spec.role != ContainerRole::Init).map(|spec| uncounted(spec, false)).collect();
 

@@ -87,6 +87,7 @@ impl<'a> Deployments<'a> {
         stand_in.last_edit = target.template_edited;
         stand_in.last_change = None;
         stand_in.origin = target.origin.clone().or(stand_in.origin.take());
+        stand_in.applied = if target.release.is_some() { target.applied } else { stand_in.applied };
         stand_in.release = target.release.clone().or(stand_in.release.take());
         stand_in.endpoint = stand_in.endpoint.take().or(target.endpoint.clone());
         stand_in.global_endpoint = stand_in.global_endpoint.take().or(target.global_endpoint.clone());

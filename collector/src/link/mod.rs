@@ -7,6 +7,7 @@ mod dry_run;
 mod members;
 mod outbox;
 mod parts;
+mod rate_limit;
 mod standby;
 
 use adsum_model::scrub;

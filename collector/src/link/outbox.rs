@@ -10,6 +10,7 @@ use adsum_model::link::{JUDGES_ANY_KIND, KNOWS_RELEASES, Report, Welcome};
 use adsum_model::{Digest, Timestamp, Tool, WorkloadKey};
 
 use super::parts::Link;
+use super::rate_limit::RateLimit;
 use crate::context::ClusterSnapshot;
 use crate::observe::{FollowUps, observe, observe_sync};
 use crate::watch::{ClusterState, ProofSet, Visibility};
@@ -21,8 +22,6 @@ const REPORT_OVERHEAD_BYTES: usize = 128;
 
 /// How often the index is given the time, by which it lets go of what was deleted.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
-/// A group of runs with generated names changes with each of its pods, so it is reported no more often than this.
-const GROUP_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) enum Outgoing {
     Reports(Vec<Report>),
@@ -57,9 +56,7 @@ pub(super) struct Outbox {
     /// The revision of the watch health that the queue was filled for.
     revision: Option<u64>,
     next_sweep: Timestamp,
-    /// The groups of runs that have changed, and when they may next be queued.
-    changed_groups: HashSet<WorkloadKey>,
-    groups_due: Timestamp,
+    rate_limit: RateLimit,
     rechecks: BTreeSet<(Timestamp, WorkloadKey)>,
     recheck_of: HashMap<WorkloadKey, Timestamp>,
 }
@@ -76,8 +73,7 @@ impl Outbox {
 
     /// How long until an allowance ends.
     pub(super) fn next_recheck(&self, now: Timestamp) -> Duration {
-        let groups_due = Some(self.groups_due).filter(|_| !self.changed_groups.is_empty());
-        let ends = self.rechecks.first().map(|(end, _)| *end).into_iter().chain(groups_due);
+        let ends = self.rechecks.first().map(|(end, _)| *end).into_iter().chain(self.rate_limit.next_due());
         ends.fold(self.next_sweep, Timestamp::min).since(now)
     }
 
@@ -93,19 +89,15 @@ impl Outbox {
                 index.sweep(|resource, namespace| health.sees(resource, namespace), now);
             }
         }
-        let touched = state.index.take_touched().into_iter();
-        let (groups, mut keys): (Vec<_>, Vec<_>) =
-            touched.partition(|key| state.index.group(key).is_some_and(|group| group.is_generated));
-        self.changed_groups.extend(groups);
-        // A heartbeat vouches for every change before it.
-        let is_due = heartbeat_due || now >= self.groups_due || self.groups_due > now + GROUP_INTERVAL;
-        if is_due && !self.changed_groups.is_empty() {
-            self.groups_due = now + GROUP_INTERVAL;
-            keys.extend(self.changed_groups.drain());
-        }
+        let mut keys = Vec::from_iter(state.index.take_touched());
         while let Some((_, key)) = self.rechecks.first().filter(|(end, _)| *end <= now).cloned() {
             self.set_recheck(&key, None);
             keys.push(key);
+        }
+        let mut keys = self.rate_limit.admit(keys, now);
+        // A heartbeat vouches for every change before it.
+        if heartbeat_due || health_changed {
+            keys.extend(self.rate_limit.admit_all());
         }
         // Workloads that were skipped while they could not be seen are queued again, and older proofs are replaced.
         if health_changed {
@@ -162,7 +154,7 @@ impl Outbox {
 
     /// The workloads that have changed, and that wait for their turn.
     pub(super) fn waiting(&self) -> impl Iterator<Item = &WorkloadKey> {
-        self.queue.iter().chain(&self.changed_groups)
+        self.queue.iter().chain(self.rate_limit.waiting())
     }
 
     fn report_sync(&self, snapshot: &ClusterSnapshot<'_>, key: WorkloadKey, visibility: Visibility) -> Option<Report> {
@@ -199,7 +191,11 @@ impl Outbox {
             }
             (Visibility::Full, Some(subject)) => {
                 match observe(link.kinds, &snapshot, link.checks.answers(), &subject) {
-                    Ok((observation, follow_ups)) => (Report::new(key, Ok(&observation)), follow_ups),
+                    Ok((observation, follow_ups)) => {
+                        let is_generated = state.index.group(&key).is_some_and(|group| group.is_generated);
+                        self.rate_limit.observed(&key, &observation, is_generated, state.clock.now());
+                        (Report::new(key, Ok(&observation)), follow_ups)
+                    }
                     Err(why) => (Report::new(key, Err(why)), FollowUps::default()),
                 }
             }

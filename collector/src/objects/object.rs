@@ -106,10 +106,9 @@ impl Object {
         match (&mut self.body, &other.body) {
             (Body::Pod(own), Body::Pod(others)) => {
                 share(&mut own.revision_hash, &others.revision_hash);
-                for (own, others) in own.containers.iter_mut().zip(&others.containers) {
-                    share(&mut own.spec.name, &others.spec.name);
-                    share(&mut own.spec.image, &others.spec.image);
-                }
+                let containers = own.containers.iter_mut().zip(&others.containers);
+                let alike = containers.filter(|(own, others)| own.spec == others.spec);
+                alike.for_each(|(own, others)| own.spec = others.spec.clone());
             }
             (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
             (Body::Job(own), Body::Job(others)) => {
@@ -173,6 +172,14 @@ impl Object {
 
     pub(crate) fn as_certificate(&self) -> Option<&ManagedCertificate> {
         if let Body::Certificate(certificate) = &self.body { Some(certificate) } else { None }
+    }
+
+    pub(crate) fn as_service(&self) -> Option<&Service> {
+        if let Body::Service(service) = &self.body { Some(service) } else { None }
+    }
+
+    pub(crate) fn as_route(&self) -> Option<&Route> {
+        if let Body::Route(route) = &self.body { Some(route) } else { None }
     }
 
     pub(crate) fn as_slice(&self) -> Option<&EndpointSlice> {

@@ -1,5 +1,6 @@
 //! A pod.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::{ImageId, Text, Timestamp, first_few, scrub};
@@ -129,7 +130,8 @@ impl Deletion {
 }
 
 pub(crate) struct PodContainer {
-    pub(crate) spec: ContainerSpec,
+    /// Shared with the other pods of its owner.
+    pub(crate) spec: Arc<ContainerSpec>,
     pub(crate) image_id: Option<ImageId>,
     pub(crate) ready: bool,
     pub(crate) restarts: u32,
@@ -330,7 +332,7 @@ fn container(spec: ContainerSpec, status: &Status) -> PodContainer {
     };
     let last_exit = status.last_state.terminated.as_ref().map(RawState::exit);
     let image_id = ImageId::of_status(&status.image_id);
-    PodContainer { spec, image_id, ready: status.ready, restarts: status.restart_count, state, last_exit }
+    PodContainer { spec: spec.into(), image_id, ready: status.ready, restarts: status.restart_count, state, last_exit }
 }
 
 fn unmet_gate(name: &str, condition: Option<&Condition>) -> Explanation {

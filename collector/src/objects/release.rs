@@ -1,7 +1,7 @@
 //! Which release an object's labels and annotations say that it is in.
 
 use adsum_model::release::is_delivery_hook;
-use adsum_model::{ReleaseMembership, ReleaseName, ReleaseRef, Text, Tool, excerpt};
+use adsum_model::{ReleaseMembership, ReleaseName, ReleaseRef, Text, Timestamp, Tool, excerpt};
 
 use super::raw::RawMetadata;
 
@@ -75,16 +75,24 @@ pub(super) fn membership(metadata: &RawMetadata, template_labels: &[(Text, Text)
     // A Kustomization applies a hook as it does any other object.
     let events = annotations.argo_hook.as_ref().or(annotations.helm_hook.as_ref());
     let hook = events.filter(|_| of.tool != Tool::Kustomization).map(|events| is_delivery_hook(events));
-    // An operator copies its resource's labels when it sees fit, and a program's own Jobs come at any time.
-    let is_delivered = metadata.owner_references.is_empty() && (metadata.generate_name.is_empty() || hook.is_some());
+    let is_delivered = is_delivered(metadata, hook.is_some());
     (hook != Some(false)).then(|| ReleaseMembership {
         of,
         chart: labels.first(&["helm.sh/chart", "chart"]).filter(|_| is_delivered).map(|it| excerpt(it)),
-        applied: metadata.last_delivery().or_else(|| metadata.last_edit()).filter(|_| is_delivered),
         hook: hook.is_some(),
         comes_first: events.is_some_and(|it| hook.is_some() && comes_first(it)),
         kept: annotations.helm_resource_policy.as_deref() == Some("keep"),
     })
+}
+
+/// An operator copies its resource's labels when it sees fit, and a program's own Jobs come at any time.
+fn is_delivered(metadata: &RawMetadata, is_hook: bool) -> bool {
+    metadata.owner_references.is_empty() && (metadata.generate_name.is_empty() || is_hook)
+}
+
+/// When its release's tool last changed it.
+pub(super) fn applied(metadata: &RawMetadata, membership: &ReleaseMembership) -> Option<Timestamp> {
+    metadata.last_delivery().or_else(|| metadata.last_edit()).filter(|_| is_delivered(metadata, membership.hook))
 }
 
 #[cfg(test)]

@@ -68,6 +68,10 @@ impl Service {
         labels.map(move |label| ObjectRef::new(&SERVICES, namespace, &label))
     }
 
+    pub(crate) fn selected_labels(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        self.selector.iter()
+    }
+
     pub(crate) fn selects(&self, template: &Template) -> SelectorMatch {
         let mut matched = 0;
         for (key, value) in &self.selector {

@@ -38,7 +38,7 @@ pub(crate) enum ContainerRole {
     Main,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct ContainerSpec {
     pub(crate) name: Text,
     pub(crate) image: Text,

@@ -42,6 +42,8 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
     /// From the workload's own labels and annotations. Its template has these fields too.
     pub(crate) origin: Option<Box<OriginFields>>,
     pub(crate) release: Option<Box<ReleaseMembership>>,
+    /// When that release's tool last changed it.
+    pub(crate) applied: Option<Timestamp>,
     /// The spec asks for no replica.
     pub(crate) scaled_to_zero: bool,
     /// When it or its counts last changed, which is all that a stalled rollout can be timed from.
@@ -66,9 +68,11 @@ pub(crate) struct Workload<D: ?Sized = dyn KindDetails> {
 impl<D> Workload<D> {
     pub(crate) fn new(metadata: &RawMetadata, template: Template, min_ready_seconds: u32, details: D) -> Self {
         let annotations = &metadata.annotations;
+        let release = release::membership(metadata, &template.labels);
         Self {
             generation: metadata.generation,
-            release: release::membership(metadata, &template.labels).map(Box::new),
+            applied: release.as_ref().and_then(|membership| release::applied(metadata, membership)),
+            release: release.map(Box::new),
             template,
             suspended: annotations.suspend.as_deref() == Some("true"),
             min_ready: Duration::from_secs(min_ready_seconds.into()),

@@ -10,6 +10,8 @@ mod stopping;
 mod sync;
 mod version;
 
+use std::sync::Arc;
+
 use adsum_model::{Observation, Origin, Problem, Reason, Text, Timestamp};
 
 pub(crate) use self::exposure::other_certificates;
@@ -83,7 +85,7 @@ fn observe_own(
     let serves = std::iter::once(&wanted).chain(&previous).any(|version| version.ready > 0);
     let endpoint = exposure::find(&ctx, &mut versions, answers, serves);
     let autoscaler = autoscaler::find(&ctx, &mut versions);
-    let spec = spec::of(&ctx, &versions, &wanted);
+    let mut spec = spec::of(&ctx, &versions, &wanted);
     for run in versions.batch.iter_mut().flat_map(|batch| &mut batch.runs) {
         run.template = run.template.map(|template| ctx.reported_digest(template));
         if run.uid == ctx.object.meta.uid {
@@ -94,6 +96,7 @@ fn observe_own(
         uid: ctx.reported_uid(),
         generation: ctx.workload.generation,
         template: ctx.reported_digest(ctx.template.digest),
+        changed: spec.change.as_mut().and_then(|change| change.take_time()),
         spec: Some(spec.into()),
         desired: versions.desired,
         excused: versions.excused,
@@ -102,14 +105,14 @@ fn observe_own(
         previous,
         hold: versions.hold.map(Box::new),
         pending: versions.pending.map(Box::new),
-        strategy: versions.strategy,
+        strategy: versions.strategy.map(Arc::new),
         paused: versions.paused,
         suspended: ctx.workload.suspended,
         per_node: versions.per_node,
         on_demand: versions.on_demand,
-        autoscaler: autoscaler.map(Box::new),
+        autoscaler: autoscaler.map(Arc::new),
         endpoint: endpoint.url,
-        exposure: endpoint.exposure.map(Box::new),
+        exposure: endpoint.exposure.map(Arc::new),
         batch: versions.batch.map(Box::new),
         operator: versions.operator.map(Box::new),
         pods_only: versions.pods_only,
@@ -117,6 +120,7 @@ fn observe_own(
         counts_only: versions.counts_only,
         notes: versions.notes.into(),
         origin: origin(&ctx, subject),
+        applied: ctx.workload.applied,
     };
     Ok((observation, FollowUps { observe_again_at: ctx.next_deadline.get(), checks: endpoint.checks }))
 }
@@ -145,7 +149,7 @@ fn most_specific(of_pods: Option<Box<Problem>>, of_controller: Option<Problem>) 
 }
 
 /// A commit on the template is of that very version, and a system is the workload's as a whole.
-fn origin(ctx: &WorkloadContext<'_>, subject: &Subject<'_>) -> Option<Box<Origin>> {
+fn origin(ctx: &WorkloadContext<'_>, subject: &Subject<'_>) -> Option<Arc<Origin>> {
     let own = ctx.workload.origin.as_deref().cloned().unwrap_or_default();
     let template = ctx.template.metadata.as_ref().map(|metadata| metadata.origin.clone()).unwrap_or_default();
     let commit = template.commit.or(own.commit);

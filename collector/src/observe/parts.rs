@@ -121,6 +121,6 @@ fn add_counts(whole: &mut Observation, part: &Observation) {
     }
     let is_new = |it: &&Container| has_wanted_images && wanted.containers.iter().all(|known| known.name != it.name);
     wanted.containers = wanted.containers.iter().chain(part.wanted.containers.iter().filter(is_new)).cloned().collect();
-    let previous = part.previous.iter().map(|it| Version { replicas: Box::default(), ..it.clone() });
+    let previous = part.previous.iter().map(|it| Version { replicas: Default::default(), ..it.clone() });
     whole.previous = std::mem::take(&mut whole.previous).into_iter().chain(previous).collect();
 }

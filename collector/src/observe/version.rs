@@ -59,14 +59,14 @@ pub(super) fn summarise(ctx: &WorkloadContext<'_>, versions: &VersionSet<'_>, ve
     summary.label = label(version, sample);
     let active = pods.iter().filter(|(meta, ..)| !meta.deleted).map(|&(_, pod, _)| pod);
     let fallback = sample.filter(|_| version.template.is_none());
-    summary.containers = count_containers(ctx, version.template, fallback, active);
+    let mut containers = count_containers(ctx, version.template, fallback, active);
     if let Some(ReplicaCounts { active, ready, available }) = version.counts {
         summary.active = active;
         summary.ready = ready;
         summary.available = available;
-        summary.containers.iter_mut().for_each(|it| (it.replicas, it.ready) = (active, ready));
+        containers.iter_mut().for_each(|it| (it.replicas, it.ready) = (active, ready));
     }
-    summary.containers = summary.containers.into_iter().chain(init_containers(version)).collect();
+    summary.containers = containers.into_iter().chain(init_containers(version)).collect();
     summary.replicas = pods.iter().take(MAX_LISTED_REPLICAS).map(|(meta, pod, _)| replica(ctx, meta, pod)).collect();
     summary.problem = pods.into_iter().next().and_then(|(_, _, finding)| finding).map(|it| it.into_problem(ctx).into());
     summary
@@ -88,7 +88,7 @@ fn init_containers(version: &VersionPods<'_>) -> Vec<Container> {
 pub(super) fn label(version: &VersionPods<'_>, sample: Option<&Pod>) -> Text {
     match (version.template, sample) {
         (Some(template), _) => template.version.clone(),
-        (None, Some(pod)) => version_label(pod.declared_version.clone(), pod.containers.first().map(|it| &it.spec)),
+        (None, Some(pod)) => version_label(pod.declared_version.clone(), pod.containers.first().map(|it| &*it.spec)),
         (None, None) => Text::default(),
     }
 }

@@ -1,5 +1,6 @@
 //! Observations of objects that were saved to files, made by the code that observes a live cluster.
 
+mod compressed;
 mod repair;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,6 +9,8 @@ use std::sync::Arc;
 use adsum_model::{Observation, SyncStatus, Text, Timestamp, WorkloadKey};
 use serde_json::Value;
 
+pub use self::compressed::CompressedJson;
+use self::repair::SavedObject;
 use crate::checks::Checks;
 use crate::context::ClusterSnapshot;
 use crate::index::Index;
@@ -19,7 +22,7 @@ use crate::settings::Settings;
 /// Objects gathered from files, each with where it came from.
 pub struct SavedObjects<Source> {
     kinds: Registry,
-    objects: BTreeMap<ObjectRef, (Source, Value)>,
+    objects: BTreeMap<ObjectRef, SavedObject<Source>>,
     refused: Vec<(Source, Text)>,
     added: u32,
     repeated: u32,
@@ -59,11 +62,7 @@ impl<Source: Clone> SavedObjects<Source> {
         if kind.is_empty()
             && let Some(inner) = object.get_mut("object").filter(|it| it.is_object()).map(Value::take)
         {
-            let uid = text(&inner, "/metadata/uid");
-            return match object["type"].as_str() {
-                Some("DELETED") => self.objects.retain(|_, (_, held)| text(held, "/metadata/uid") != uid),
-                _ => self.add(source, inner),
-            };
+            return if object["type"] == "DELETED" { self.remove(&inner) } else { self.add(source, inner) };
         }
         if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {
             for mut item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
@@ -98,41 +97,49 @@ impl<Source: Clone> SavedObjects<Source> {
             self.refused.push((source.clone(), format!("a {kind} has no metadata.name").into()));
             return;
         }
-        let namespace = match text(&object, "/metadata/namespace") {
-            _ if !resource.namespaced => Text::default(),
-            given if given.is_empty() => Text::new_static("default"),
-            given => given,
-        };
-        let position = |object: &Value| text(object, "/metadata/resourceVersion").parse::<u64>().ok();
-        let object_ref = ObjectRef::new(resource, &namespace, &name);
-        self.repeated += u32::from(self.objects.get(&object_ref).is_some_and(|(_, held)| *held != object));
-        if self.objects.get(&object_ref).is_none_or(|(_, held)| position(held) <= position(&object)) {
-            self.objects.insert(object_ref, (source.clone(), object));
+        let object_ref = repair::object_ref(resource, &object);
+        let saved = SavedObject::new(catalog, source.clone(), &object_ref, &object);
+        let held = self.objects.get(&object_ref);
+        self.repeated += u32::from(held.is_some_and(|held| held.json != saved.json));
+        if held.is_none_or(|held| held.resource_version <= saved.resource_version) {
+            self.objects.insert(object_ref, saved);
+        }
+    }
+
+    /// A later object of the same name stays.
+    fn remove(&mut self, object: &Value) {
+        let [api_version, kind, uid] = ["/apiVersion", "/kind", "/metadata/uid"].map(|it| repair::text(object, it));
+        let Some(resource) = self.kinds.catalog.of_object(api_version, kind) else { return };
+        let object_ref = repair::object_ref(resource, object);
+        if self.objects.get(&object_ref).is_some_and(|held| held.uid == uid) {
+            self.objects.remove(&object_ref);
         }
     }
 
     /// Observes every workload, with allowances counted up to `at`.
     pub fn observe(mut self, settings: &Settings, at: Timestamp) -> SavedObservations<Source> {
         let catalog = &self.kinds.catalog;
-        repair::repair(catalog, &mut self.objects);
+        repair::add_replica_sets(catalog, &mut self.objects);
         let mut index = Index::new(catalog.clone());
         let mut unreadable = self.refused;
         let uids =
-            HashSet::<Text>::from_iter(self.objects.values().map(|(_, it)| repair::text(it, "/metadata/uid").into()));
-        for (ObjectRef { resource, .. }, (source, json)) in self.objects {
-            match catalog.read_among(&resource, &json.to_string(), |uid| uids.contains(uid)) {
+            HashSet::<Text>::from_iter(self.objects.iter().map(|(object_ref, it)| it.uid_or_synthetic(object_ref)));
+        for (object_ref, SavedObject { source, .. }) in &self.objects {
+            let json = repair::repaired(catalog, &self.objects, object_ref).to_string();
+            match catalog.read_among(&object_ref.resource, &json, |uid| uids.contains(uid)) {
                 Ok(object) => {
                     if let Body::Unreadable(why) = &object.body {
-                        unreadable.push((source, why.clone()));
+                        unreadable.push((source.clone(), why.clone()));
                     }
                     // Any Event shows that Events were saved.
-                    if object.is_relevant() || resource == *EVENTS {
+                    if object.is_relevant() || object.resource == *EVENTS {
                         index.insert(Arc::new(object));
                     }
                 }
-                Err(why) => unreadable.push((source, why)),
+                Err(why) => unreadable.push((source.clone(), why)),
             }
         }
+        drop(self.objects);
         let snapshot = ClusterSnapshot::saved(&index, settings, at);
         let no_checks = Checks::default();
         let observation = |key: WorkloadKey| {

@@ -103,7 +103,7 @@ async fn the_zone_of_the_failing_replicas_is_found_among_more_than_are_listed() 
     };
     let harness = seen(objects.into_iter().chain((0..60).map(node)).collect()).await;
     let spec = harness.judged("web").observation.spec.clone().unwrap();
-    let found = spec.placement.unwrap();
+    let found = spec.placement.clone().unwrap();
     assert_eq!((found.traits, found.counts.failing_with, found.counts.others), (vec!["zone a".into()], 30, 30));
     assert_eq!(*spec.architectures, ["arm64"]);
 }

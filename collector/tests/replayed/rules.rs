@@ -112,7 +112,7 @@ async fn a_record_has_its_endpoint_autoscaler_sidecar_and_zone_and_not_another_w
     let containers: Vec<_> =
         observation.wanted.containers.iter().map(|it| (&*it.name, &*it.image, it.ready, it.cpu, it.memory)).collect();
     assert_eq!(containers, [("app", "localhost/web:v1", 2, 10, 16), ("proxy", "localhost/app:v1", 2, 0, 0)]);
-    assert_eq!(observation.wanted.replicas[0].zone.as_deref(), Some("record-neighbours-a"));
+    assert_eq!(observation.wanted.replicas.to_vec()[0].zone.as_deref(), Some("record-neighbours-a"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -94,7 +94,7 @@ impl TransitionEvent {
 
 /// What describes a version, in terms that hold in any location.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct VersionInfo {
     /// Its `app.kubernetes.io/version` label, or else its first image's tag.

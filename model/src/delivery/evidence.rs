@@ -56,7 +56,7 @@ impl<'a> MemberEvidence<'a> {
     }
 
     pub(crate) fn applied(&self) -> Option<Timestamp> {
-        self.membership()?.applied
+        self.membership().and(self.observation()?.applied)
     }
 
     /// A Deployment that a chart installs as a hook has no run to wait for, and counts as any other member. So does a

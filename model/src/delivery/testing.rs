@@ -1,6 +1,7 @@
 //! Releases for tests, described by what their members and their tools have reported.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -56,7 +57,7 @@ impl Member {
             "uid": "u", "generation": revision, "template": Digest::of(tag.as_bytes()), "desired": 2,
             "controller": {"observed": true, "updated": 2, "ready": 2},
             "wanted": {"label": tag, "revision": revision, "created": at(second), "active": 2, "ready": 2, "available": 2, "containers": [container]},
-            "origin": {"release": {"of": of, "chart": Some(chart).filter(|it| !it.is_empty()), "applied": at(second)}},
+            "origin": {"release": {"of": of, "chart": Some(chart).filter(|it| !it.is_empty())}}, "applied": at(second),
         });
         self.reports.push((second, serde_json::from_value(observation).unwrap()));
         self
@@ -69,7 +70,7 @@ impl Member {
     }
 
     pub(crate) fn release(self, alter: impl FnOnce(&mut ReleaseMembership)) -> Self {
-        self.with(|it| alter(it.origin.as_mut().unwrap().release.as_mut().unwrap()))
+        self.with(|it| alter(Arc::make_mut(it.origin.as_mut().unwrap()).release.as_mut().unwrap()))
     }
 
     pub(crate) fn coming_first(self) -> Self {
@@ -77,7 +78,7 @@ impl Member {
     }
 
     pub(crate) fn commit(self, commit: &str) -> Self {
-        self.with(|it| it.origin.as_mut().unwrap().commit = Some(commit.into()))
+        self.with(|it| Arc::make_mut(it.origin.as_mut().unwrap()).commit = Some(commit.into()))
     }
 
     pub(crate) fn rolling(self) -> Self {

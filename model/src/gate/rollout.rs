@@ -113,7 +113,8 @@ impl RolloutCheck<'_> {
         }
         // A crash counts against a replica for longer than the patience lasts, so it could never be seen to heal.
         let crashed = verdict.reason.is_crash();
-        let back_up = crashed && wanted.looping > 0 && wanted.replicas.iter().all(|it| it.ready || it.restarts == 0);
+        let back_up =
+            crashed && wanted.looping > 0 && wanted.replicas.to_vec().iter().all(|it| it.ready || it.restarts == 0);
         if back_up && !self.terms.patience.is_zero() {
             return assessment(Pending, code, format!("up again, and must stay so: {}", verdict.message));
         }

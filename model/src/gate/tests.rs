@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -199,7 +200,7 @@ fn a_failure_gets_its_patience_unless_it_cannot_heal() {
 fn a_hold_starts_again_after_a_lost_replica_a_restart_or_a_silence() {
     let hold = json!({"version": "v2", "hold": "60s"});
     let mut restarted = web("v2", 2);
-    restarted.wanted.containers[0].restarts.get_or_insert_default().count = 1;
+    Arc::make_mut(&mut restarted.wanted.containers)[0].restarts.get_or_insert_default().count = 1;
     for location in [
         after(&[(0, web("v2", 2)), (20, web("v2", 1)), (30, web("v2", 2))]),
         after(&[(0, web("v2", 2)), (30, restarted)]),
@@ -336,7 +337,7 @@ fn patience_does_not_run_out_while_a_replica_that_crashed_is_up_again() {
         let mut observation = failing("v2", Reason::CONTAINER_EXITED);
         observation.wanted.ready = ready.into();
         observation.wanted.looping = ready.into();
-        observation.wanted.replicas = [Replica { ready, restarts: 1, ..Replica::default() }].into();
+        observation.wanted.replicas = vec![Replica { ready, restarts: 1, ..Replica::default() }].into();
         says(json!({"version": "v2"}), &[with(observation)], 25)
     };
     assert_eq!([crashed(true), crashed(false)], ["Pending: ContainerExited", "Failed: ContainerExited"]);

@@ -9,7 +9,7 @@ use crate::text::Text;
 
 /// How requests reach a workload that has a Service or a route, or might.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Exposure {
@@ -55,7 +55,7 @@ pub struct Exposure {
 }
 
 /// How sure it is that a route without an address carries no requests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum AddressNeed {
     /// It should have one, and nothing says why it has none.
@@ -69,7 +69,7 @@ pub enum AddressNeed {
 }
 
 /// What DNS said of a host name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
 pub enum Dns {

@@ -1,13 +1,19 @@
 //! The facts that a collector reports about one workload. They hold no verdict.
 //!
 //! This is both a wire and a stored format: a new field needs a default, and an old one keeps its meaning.
+//!
+//! What is behind an [`Arc`] is mostly the same in every location that runs a version, and an aggregator holds it once.
+//! So a time, or anything else that differs by location, belongs outside.
 
 mod batch;
 mod checks;
 mod exposure;
 mod operator;
+mod replicas;
 mod spec;
 mod version;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -17,13 +23,16 @@ pub use self::batch::{Batch, DEFAULT_HISTORY_LIMIT, HISTORY_LIMITS, Run, RunStat
 pub use self::checks::{Certificate, CheckOutcome, CheckSubject, HostCheck};
 pub use self::exposure::{AddressNeed, Dns, Exposure};
 pub use self::operator::{Health, Operator, RelatedWorkload};
+pub use self::replicas::{MAX_LISTED_REPLICAS, Replica, Replicas};
 pub use self::spec::{HandEdit, Spec, reported_uid};
-pub use self::version::{Container, MAX_LISTED_REPLICAS, Replica, Restarts, Version, VersionRole};
+pub use self::version::{Container, Restarts, Version, VersionRole};
 use crate::digest::Digest;
 use crate::reason::Reason;
 use crate::release::ReleaseMembership;
 use crate::serde_support::is_default;
+use crate::template::TemplateChange;
 use crate::text::Text;
+use crate::time::Timestamp;
 
 /// One workload in one location, as its collector sees it.
 #[skip_serializing_none]
@@ -38,7 +47,9 @@ pub struct Observation {
     /// Identifies the wanted pod template, within this workload alone.
     pub template: Digest,
     /// The first release's collector sends none.
-    pub spec: Option<Box<Spec>>,
+    pub spec: Option<Arc<Spec>>,
+    /// When the latest part of the spec's change was written. The authors who wrote then have no time there.
+    pub changed: Option<Timestamp>,
     /// How many replicas are wanted; absent until a controller that decides this has done so.
     pub desired: Option<u32>,
     /// How many of those are for nodes that are not ready, and so are not waited for.
@@ -55,7 +66,7 @@ pub struct Observation {
     pub hold: Option<Box<Hold>>,
     /// Set while the controller has steps left that need no person, however many replicas are ready.
     pub pending: Option<Box<Hold>>,
-    pub strategy: Option<Strategy>,
+    pub strategy: Option<Arc<Strategy>>,
     /// Rollouts are paused, whether or not one is waiting.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paused: bool,
@@ -67,11 +78,11 @@ pub struct Observation {
     /// A request starts it from zero replicas.
     #[serde(default, skip_serializing_if = "is_default")]
     pub on_demand: bool,
-    pub autoscaler: Option<Box<Autoscaler>>,
+    pub autoscaler: Option<Arc<Autoscaler>>,
     /// The workload's address in this location.
     pub endpoint: Option<Text>,
     /// How requests reach it; absent if it is known to have no Service or route.
-    pub exposure: Option<Box<Exposure>>,
+    pub exposure: Option<Arc<Exposure>>,
     #[serde(rename = "cron")]
     pub batch: Option<Box<Batch>>,
     /// Only for a custom resource whose status was read.
@@ -89,12 +100,14 @@ pub struct Observation {
     #[serde(default, skip_serializing_if = "is_default")]
     pub notes: Box<[Text]>,
     /// What it is labelled as belonging to and coming from.
-    pub origin: Option<Box<Origin>>,
+    pub origin: Option<Arc<Origin>>,
+    /// When its release's tool last changed it, by its cluster's clock.
+    pub applied: Option<Timestamp>,
 }
 
 /// What a workload's labels and annotations say of it and of its wanted version.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Origin {
@@ -118,6 +131,13 @@ impl Observation {
     /// Its spec, if that has the fields of a pod template.
     pub fn template_spec(&self) -> Option<&Spec> {
         self.spec.as_deref().filter(|spec| !spec.fields.0.is_empty())
+    }
+
+    /// How the wanted template differs from the one before, as its collector says now.
+    pub fn change(&self) -> Option<TemplateChange> {
+        let mut change = self.spec.as_ref()?.change.as_deref()?.clone();
+        change.authors_mut().for_each(|author| author.time = author.time.or(self.changed));
+        Some(change)
     }
 
     /// Its `app.kubernetes.io/part-of`.
@@ -189,7 +209,7 @@ pub struct Controller {
 
 /// How a new version replaces the old.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Strategy {
     /// `RollingUpdate`, `Recreate`, `OnDelete`, `Canary`, `BlueGreen` or `TrafficSplit`. Expect others.
     #[serde(rename = "type")]
@@ -212,7 +232,7 @@ impl Strategy {
 
 /// Something wrong with a version.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Problem {
     pub reason: Reason,
@@ -245,7 +265,7 @@ pub struct Hold {
 
 /// A HorizontalPodAutoscaler, or a ScaledObject of KEDA's.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Autoscaler {
     /// Its name.

@@ -45,7 +45,7 @@ pub enum Health {
 }
 
 /// Another workload in the same namespace and location.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, Display)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[display("{kind} {name}")]
 pub struct RelatedWorkload {
     /// Its kind.

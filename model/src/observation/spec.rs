@@ -11,7 +11,7 @@ use crate::text::Text;
 
 /// The wanted template's fields, and what is known of their past and of where they run.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Spec {
     /// Empty if the workload has no pod template of its own.
@@ -33,7 +33,7 @@ pub struct Spec {
 }
 
 /// A field that was edited by hand.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct HandEdit {
     /// Empty if the field is the pod's own.

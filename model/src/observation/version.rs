@@ -1,19 +1,17 @@
-//! One version of a workload, its containers and its replicas.
+//! One version of a workload, and its containers.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use strum::IntoStaticStr;
 use utoipa::ToSchema;
 
-use super::Problem;
+use super::{Problem, Replicas};
 use crate::image_id::ImageId;
-use crate::separation::{Separation, Traits};
 use crate::serde_support::is_default;
 use crate::text::Text;
 use crate::time::Timestamp;
-
-/// The most replicas that a version names. Its counts cover all of them.
-pub const MAX_LISTED_REPLICAS: usize = 20;
 
 /// The part that a version plays in a canary or blue-green rollout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, IntoStaticStr)]
@@ -66,9 +64,8 @@ pub struct Version {
     /// The worst thing wrong with it.
     pub problem: Option<Box<Problem>>,
     /// The template's containers, then injected ones, then its init containers.
-    pub containers: Box<[Container]>,
-    /// At most [`MAX_LISTED_REPLICAS`], troubled ones first.
-    pub replicas: Box<[Replica]>,
+    pub containers: Arc<[Container]>,
+    pub replicas: Replicas,
 }
 
 impl Version {
@@ -85,7 +82,7 @@ impl Version {
 
 /// One container, over all replicas of a version.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct Container {
@@ -122,7 +119,7 @@ pub struct Container {
 
 /// A container's restarts over all replicas, and how its latest run ended.
 #[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Restarts {
     /// How many.
@@ -134,42 +131,4 @@ pub struct Restarts {
     /// The runtime's word for it, such as `OOMKilled`.
     #[schema(value_type = Option<String>)]
     pub reason: Option<Text>,
-}
-
-/// One pod.
-#[skip_serializing_none]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Replica {
-    /// Its name.
-    #[schema(value_type = String)]
-    pub name: Text,
-    /// Whether it serves.
-    #[serde(default)]
-    pub ready: bool,
-    /// Restarts over all of its containers.
-    #[serde(default)]
-    pub restarts: u32,
-    /// It was deleted and still runs.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub terminating: bool,
-    /// Its node, once scheduled. A DaemonSet's pod has its node from the start.
-    #[schema(value_type = Option<String>)]
-    pub node: Option<Text>,
-    /// Its node's zone, where the collector may read nodes.
-    #[schema(value_type = Option<String>)]
-    pub zone: Option<Text>,
-}
-
-impl Replica {
-    /// The node or zone that tells the replicas which are not ready from the others.
-    pub fn placement_of_failures(replicas: &[Self]) -> Option<Separation> {
-        let active = replicas.iter().filter(|replica| !replica.terminating);
-        let members = Vec::from_iter(active.map(|replica| (!replica.ready, replica.traits())));
-        Separation::find(members.iter().map(|(fails, traits)| (*fails, traits)))
-    }
-
-    fn traits(&self) -> Traits {
-        let places = [("node", &self.node), ("zone", &self.zone)].into_iter();
-        places.filter_map(|(kind, name)| Some((kind.into(), format!("{kind} {}", name.as_ref()?).into()))).collect()
-    }
 }

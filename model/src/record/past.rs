@@ -73,9 +73,8 @@ impl From<PastJudgement> for Judgement {
             let containers = images.into_iter().map(|(name, image)| Container { name, image, ..Container::default() });
             Version { label, revision, ready, containers: containers.collect(), ..Version::default() }
         });
-        let release = release.map(|of| {
-            Box::new(ReleaseMembership { of, chart: None, applied: None, hook: false, comes_first: false, kept: false })
-        });
+        let release = release
+            .map(|of| Box::new(ReleaseMembership { of, chart: None, hook: false, comes_first: false, kept: false }));
         let is_member = system.is_some() || release.is_some();
         let observation = Observation {
             desired: past.desired,

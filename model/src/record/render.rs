@@ -152,7 +152,7 @@ impl Status {
             endpoint: observation.endpoint.as_ref().map(ToString::to_string),
             global_endpoint: global.map(ToString::to_string),
             certificates: judged.certificates().collect(),
-            strategy: observation.strategy.clone(),
+            strategy: observation.strategy.as_deref().cloned(),
             counts_only: observation.counts_only,
             pods_only: observation.pods_only,
             owner: observation.owner().cloned(),

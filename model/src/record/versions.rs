@@ -51,8 +51,9 @@ fn containers(seen: &[observation::Container], problem: Option<&Problem>) -> BTr
 
 fn version(observation: &Observation, seen: &observation::Version, problem: Option<&Problem>) -> VersionStatus {
     let terminating = (seen.terminating > 0).then(|| format!("{} terminating", count(seen.terminating, "replica")));
-    let zone = seen.replicas.first().and_then(|first| first.zone.as_ref());
-    let shared_zone = zone.filter(|_| seen.replicas.iter().all(|replica| replica.zone.as_ref() == zone));
+    let replicas = seen.replicas.to_vec();
+    let zone = replicas.first().and_then(|first| first.zone.as_ref());
+    let shared_zone = zone.filter(|_| replicas.iter().all(|replica| replica.zone.as_ref() == zone));
     VersionStatus {
         name: seen.name.to_string(),
         workload: seen.revision,
@@ -71,7 +72,7 @@ fn version(observation: &Observation, seen: &observation::Version, problem: Opti
         replicas_ready: seen.ready,
         terminating: seen.terminating,
         containers: containers(&seen.containers, problem),
-        replicas: seen.replicas.to_vec(),
+        replicas,
     }
 }
 

@@ -18,7 +18,6 @@ pub use self::sync::{Drift, Revision, Source, SyncMemo, SyncPhase, SyncStatus, s
 use crate::names::{Kind, is_label, is_word};
 use crate::serde_support::is_default;
 use crate::text::{Text, excerpt};
-use crate::time::Timestamp;
 
 /// Where an Application is taken to be if it cannot be seen.
 pub const ARGO_CD_NAMESPACE: &str = "argocd";
@@ -95,7 +94,7 @@ impl Tool {
 
 /// The release that an object's labels and annotations name.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReleaseRef {
     /// What wrote them.
@@ -150,15 +149,13 @@ pub fn is_delivery_hook(events: &str) -> bool {
 
 /// A workload's place in a release.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "the names say it")]
 pub struct ReleaseMembership {
     pub of: ReleaseRef,
     /// Its `helm.sh/chart` label.
     pub chart: Option<Text>,
-    /// When the tool last changed it, by its cluster's clock.
-    pub applied: Option<Timestamp>,
     /// It runs before, during or after each attempt to deliver the release.
     #[serde(default, skip_serializing_if = "is_default")]
     pub hook: bool,

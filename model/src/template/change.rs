@@ -20,7 +20,7 @@ const CHARS_IN_A_LINE: usize = 60;
 
 /// Who wrote a field, as Kubernetes recorded it.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct Author {
     /// The field manager, such as `helm` or `kubectl-edit`. It names a program, and not a person.
     #[schema(value_type = String)]
@@ -30,7 +30,7 @@ pub struct Author {
 }
 
 /// What happened to a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ChangeKind {
     /// It is new, or no longer has its default.
@@ -44,7 +44,7 @@ pub enum ChangeKind {
 
 /// One field that changed.
 #[skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct FieldChange {
     /// Its container, unless it is the pod's own.
     #[schema(value_type = Option<String>)]
@@ -65,7 +65,7 @@ pub struct FieldChange {
 }
 
 /// How a version's pod template differs from the one before.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TemplateChange {
     /// The label of the version before.
@@ -192,6 +192,18 @@ impl TemplateChange {
     /// When its last field was written, if that was recorded.
     pub fn time(&self) -> Option<Timestamp> {
         self.fields.iter().filter_map(|field| field.by.as_ref()?.time).max()
+    }
+
+    /// Removes that time from those who wrote then, and returns it.
+    pub fn take_time(&mut self) -> Option<Timestamp> {
+        let latest = self.time();
+        self.authors_mut().filter(|author| author.time == latest).for_each(|author| author.time = None);
+        latest
+    }
+
+    /// Who wrote each field.
+    pub fn authors_mut(&mut self) -> impl Iterator<Item = &mut Author> {
+        self.fields.iter_mut().flat_map(|field| &mut field.by)
     }
 }
 

@@ -48,7 +48,7 @@ impl FieldName<'_> {
 
 /// A line for each field, with tabs between its parts. As one string, it is parsed at once and shared by all records
 /// that have the same template.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Hash, Serialize, Deserialize)]
 pub struct TemplateFields(pub Text);
 
 #[expect(missing_docs, reason = "the names say it")]

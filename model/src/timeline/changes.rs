@@ -22,14 +22,10 @@ pub(super) struct KeptChanges {
     earlier: Box<[TemplateChange]>,
 }
 
-fn reported(observation: &Observation) -> Option<&TemplateChange> {
-    observation.spec.as_ref()?.change.as_deref()
-}
-
 impl RolloutTimeline {
     /// How the wanted template differs from the one before, if that is known.
-    pub fn change<'a>(&'a self, observation: &'a Observation) -> Option<&'a TemplateChange> {
-        self.changes.as_ref().and_then(|kept| kept.wanted.as_ref()).or(reported(observation))
+    pub fn change(&self, observation: &Observation) -> Option<TemplateChange> {
+        self.changes.as_ref().and_then(|kept| kept.wanted.clone()).or_else(|| observation.change())
     }
 
     /// The changes that came before that one, and since the last version that worked. Newest first.
@@ -42,14 +38,14 @@ impl RolloutTimeline {
         let change = self.change(&before.observation);
         let is_back = self.last_working.as_ref().is_some_and(|it| it.template == Some(after.observation.template));
         let kept = if is_same_version(before, after) {
-            let wanted = change.filter(|_| change != reported(&after.observation)).cloned();
+            let wanted = change.filter(|it| after.observation.change().as_ref() != Some(it));
             let earlier = if after.is_fully_up() && self.has_worked() { &[] } else { self.earlier_changes() };
             KeptChanges { wanted, earlier: earlier.into() }
         } else if before.verdict.state.is_settled() || is_back {
             KeptChanges::default()
         } else {
-            let earlier = change.into_iter().chain(self.earlier_changes()).take(MAX_EARLIER);
-            KeptChanges { wanted: None, earlier: earlier.cloned().collect() }
+            let earlier = change.into_iter().chain(self.earlier_changes().iter().cloned()).take(MAX_EARLIER);
+            KeptChanges { wanted: None, earlier: earlier.collect() }
         };
         (kept != KeptChanges::default()).then(|| kept.into())
     }

@@ -9,6 +9,7 @@ mod lasting_trouble;
 mod runs;
 mod scaling;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -92,7 +93,7 @@ pub struct RolloutTimeline {
 #[expect(missing_docs, reason = "the names say it")]
 pub struct WorkingVersion {
     #[serde(rename = "release")]
-    pub version: VersionInfo,
+    pub version: Arc<VersionInfo>,
     pub template: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: u64,
@@ -185,7 +186,7 @@ impl RolloutTimeline {
             transition.created = before.is_none() && transition.event == TransitionEvent::Started;
             transition.version = Some(timeline.version_info(&after.observation));
             transition.change =
-                timeline.change(&after.observation).filter(|_| transition.event.opens_a_version()).cloned();
+                transition.event.opens_a_version().then(|| timeline.change(&after.observation)).flatten();
         }
         (timeline, transitions)
     }
@@ -217,7 +218,7 @@ impl RolloutTimeline {
     pub fn correct_origin(&self, record: &mut Record, observation: &Observation) {
         if let Some(wanted) = record.status.versions.first_mut() {
             if self.changes.is_some() {
-                wanted.changed = self.change(observation).map(ToString::to_string);
+                wanted.changed = self.change(observation).map(|change| change.to_string());
             }
             self.drop_inherited(&mut wanted.commit, observation);
             self.drop_inherited(&mut wanted.change_cause, observation);
@@ -234,7 +235,7 @@ impl RolloutTimeline {
             return self.last_working.clone();
         }
         let Judgement { observation, memo, .. } = judged;
-        let version = self.version_info(observation);
+        let version = self.version_info(observation).into();
         let revision = memo.wanted_number(observation);
         Some(WorkingVersion { version, template: Some(observation.template), revision, until: now }.into())
     }

@@ -37,7 +37,7 @@ fn still_explains(cause: &Problem, problem: &Problem, observation: &Observation)
             && problem.reason == Reason::DEADLINE_EXCEEDED
             && problem.lacks_event;
     };
-    let stuck = observation.wanted.replicas.iter().any(|it| it.name == *name && !it.ready && !it.terminating);
+    let stuck = observation.wanted.replicas.to_vec().iter().any(|it| it.name == *name && !it.ready && !it.terminating);
     stuck && had_the_event(cause, problem)
 }
 

@@ -79,6 +79,8 @@ impl Workload {
         Observation {
             uid: Digest(hash((self.location, &key))).to_string().into(),
             spec: Some(self.spec(&key, &wanted).into()),
+            changed: wanted.created,
+            applied: wanted.created,
             origin: Some(self.origin(&key, &wanted).into()),
             generation: self.version.into(),
             template: Digest(hash((self.location, &key, self.version))),
@@ -92,7 +94,7 @@ impl Workload {
             },
             wanted,
             previous: previous.into_iter().collect(),
-            strategy: Some(Strategy::named("RollingUpdate")),
+            strategy: Some(Strategy::named("RollingUpdate").into()),
             autoscaler: (full > 5).then(|| autoscaler().into()),
             operator: is_operated.then(|| Operator { health, ..Operator::default() }.into()),
             endpoint: Some(endpoint),
@@ -133,8 +135,7 @@ impl Workload {
         let (tool, name) = if is_flux { (Tool::Kustomization, "apps".into()) } else { (Tool::Helm, key.name.clone()) };
         let of = ReleaseRef { tool, namespace: Some(key.namespace.clone()), name, by_label: false, helm: None };
         let chart = (!is_flux).then(|| format!("{}-{}", key.name, wanted.label).into());
-        let release =
-            ReleaseMembership { of, chart, applied: wanted.created, hook: false, comes_first: false, kept: false };
+        let release = ReleaseMembership { of, chart, hook: false, comes_first: false, kept: false };
         Origin {
             system: Some(key.namespace.clone()),
             commit: Some(digits(40, (self.number, self.version)).into()),
@@ -179,7 +180,7 @@ impl Workload {
             TemplateFields::from_iter([field("", VERSION_FIELD, tag), field("app", IMAGE_FIELD, &image)])
         };
         let from = tag(self.version - 1);
-        let author = |_: FieldName<'_>| Some(Author { manager: "helm".into(), time: wanted.created });
+        let author = |_: FieldName<'_>| Some(Author { manager: "helm".into(), time: None });
         Spec {
             fields: self.template_fields(key, &wanted.label),
             key_id: Some(Digest(hash("key"))),

@@ -4,6 +4,8 @@
 mod documents;
 #[path = "../../../aggregator/src/api/cpln/fragments.rs"]
 mod fragments;
+#[path = "../../../cli/src/object_files/lists.rs"]
+mod lists;
 mod mutation;
 
 use std::fmt::Display;
@@ -13,7 +15,7 @@ use adsum_aggregator::{AlertDelay, Database, ReceiverFormat, ReceiverUrl, Signin
 use adsum_collector::saved::SavedObjects;
 use adsum_collector::{Registry, Settings};
 use adsum_model::api::GateQuery;
-use adsum_model::encoding::{self, Utf8Stream};
+use adsum_model::encoding::Utf8Stream;
 use adsum_model::gate::GateTerms;
 use adsum_model::link::{FromAggregator, FromCollector};
 use adsum_model::session::{FromReplica, ToReplica};
@@ -78,7 +80,7 @@ fn messages(input: &[u8]) {
 /// Kubernetes objects, from the bytes of a saved file to their verdicts. A collector reads them with the same code.
 fn objects(input: &[u8]) {
     let mut snapshot = SavedObjects::new(Registry::builtin());
-    for (line, object) in documents::parse(&encoding::decode(input).unwrap_or_default()).into_iter().flatten() {
+    for (line, object) in documents::objects(input).flatten() {
         snapshot.add(&line, object);
     }
     let found = snapshot.observe(&Settings { program_output: true, ..Settings::new(oslo()) }, now()).workloads;

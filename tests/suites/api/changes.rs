@@ -1,5 +1,6 @@
 //! What changed in a template and in the wanted count, what differs between places, and drift by hand.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings};
@@ -147,7 +148,8 @@ async fn a_template_is_drift_if_it_was_edited_in_one_place_and_not_if_it_was_del
         }
         assert_eq!(server.get("/v1/matrix?by=environment").await["items"][0]["drift"], expected, "{each:?}");
     }
-    let from_v0 = |it: &mut Observation| it.spec.as_mut().unwrap().change.as_mut().unwrap().from = "v0".into();
+    let from_v0 =
+        |it: &mut Observation| Arc::make_mut(it.spec.as_mut().unwrap()).change.as_mut().unwrap().from = "v0".into();
     sites[0].report(vec![web(USUAL, ("32Mi", "aaaa"), "kubectl-edit", from_v0)]).await;
     let drift = &server.get("/v1/matrix?by=environment").await["items"][0]["drift"];
     assert!(messages(drift).contains(&"memory limit edited by kubectl-edit"), "that edit gave it a new name: {drift}");
@@ -220,7 +222,7 @@ async fn a_collector_that_is_upgraded_starts_no_rollout_and_keeps_an_outage_an_o
     oslo.report(vec![altered("shop/web", "v1", 3, crash)]).await;
     let before = server.history("workload=shop/web").await;
     oslo.report(vec![altered("shop/web", "v1", 3, |it| {
-        (it.uid, it.template, it.spec) = (reported_uid(&it.uid), Digest(7), Some(Box::default()));
+        (it.uid, it.template, it.spec) = (reported_uid(&it.uid), Digest(7), Some(Arc::default()));
         crash(it);
     })])
     .await;

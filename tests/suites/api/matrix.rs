@@ -1,5 +1,6 @@
 //! The matrix, and why.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Report;
@@ -74,7 +75,7 @@ async fn drift_is_within_an_environment_whatever_is_selected() {
         collector
             .report(vec![
                 report("shop/cart", "1.0", 3),
-                altered("shop/web", tag, 3, |it| it.wanted.containers[0].image_ids = [id].into()),
+                altered("shop/web", tag, 3, |it| Arc::make_mut(&mut it.wanted.containers)[0].image_ids = [id].into()),
             ])
             .await;
         server.label(name, json!({"env": env})).await;

@@ -83,7 +83,7 @@ async fn a_damaged_record_stays_unknown_until_its_collector_has_sent_it_again() 
 
 #[tokio::test]
 async fn a_location_that_may_have_lost_records_with_a_page_is_not_seen() {
-    let server = Setup::on(Store::embedded()).start().await;
+    let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
     server.store.damage_the_latest_record();
     oslo.report(vec![report("shop/cart", "v1", 3)]).await;

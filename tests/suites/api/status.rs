@@ -83,12 +83,14 @@ async fn the_status_is_what_the_console_is_sent_under_every_selection() {
 /// Three replicas, on these nodes. Those on a node or in a zone that is `broken` fail.
 fn placed(workload: &str, nodes: [u32; 3], broken: &str) -> Report {
     altered(workload, "v1", 3, |it| {
-        for (replica, node) in it.wanted.replicas.iter_mut().zip(nodes) {
+        let mut replicas = it.wanted.replicas.to_vec();
+        for (replica, node) in replicas.iter_mut().zip(nodes) {
             let places = [format!("node-{node}"), format!("zone-{}", node % 3)];
             replica.ready = !places.contains(&broken.to_owned()) && broken != workload;
             [replica.node, replica.zone] = places.map(|it| Some(it.into()));
         }
-        it.wanted.ready = it.wanted.replicas.iter().filter(|it| it.ready).count() as u32;
+        it.wanted.ready = replicas.iter().filter(|it| it.ready).count() as u32;
+        it.wanted.replicas = replicas.into();
         it.wanted.problem =
             (it.wanted.ready < 3).then(|| Problem::new(Reason::SANDBOX_FAILED, "no address", true).into());
     })

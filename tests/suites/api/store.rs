@@ -70,7 +70,7 @@ impl Store {
 
     /// How many records are stored, including those that have since been replaced.
     pub(super) fn stored_records(&self) -> u32 {
-        if self.is_shared() { self.count("records") } else { self.number("SELECT sum(items) FROM record_log") }
+        self.number(&format!("SELECT sum(items) FROM {}record_log", if self.is_shared() { "adsum_" } else { "" }))
     }
 
     fn number(&self, query: &str) -> u32 {
@@ -80,14 +80,16 @@ impl Store {
         }
     }
 
-    /// In PostgreSQL, it damages them all.
+    /// Changes a letter of a name, which only a checksum shows.
     pub(super) fn damage_the_latest_record(&self) {
         if self.is_shared() {
-            return self.run("UPDATE adsum_records SET observation = '{'");
+            return self.run(
+                "UPDATE adsum_record_log SET page = overlay(page PLACING 't' FROM position('shop' IN page))
+                 WHERE id = (SELECT max(id) FROM adsum_record_log)",
+            );
         }
         let latest = "SELECT id, page FROM record_log ORDER BY id DESC";
         let (id, mut page): (i64, Vec<u8>) = self.sqlite().query_row(latest, [], |row| row.try_into()).unwrap();
-        // A letter of a name: only a checksum shows that.
         let at = page.windows(4).position(|it| it == b"shop").unwrap();
         page[at] += 1;
         self.sqlite().execute("UPDATE record_log SET page = ? WHERE id = ?", (page, id)).unwrap();

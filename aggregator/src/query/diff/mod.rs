@@ -52,9 +52,8 @@ pub(super) fn from_view(
     })
 }
 
-fn without_times(change: &TemplateChange) -> TemplateChange {
-    let mut change = change.clone();
-    change.fields.iter_mut().flat_map(|field| &mut field.by).for_each(|author| author.time = None);
+fn without_times(mut change: TemplateChange) -> TemplateChange {
+    change.authors_mut().for_each(|author| author.time = None);
     change
 }
 
@@ -75,7 +74,7 @@ fn summary((_, Judgement { observation, .. }, timeline): Reported<'_>) -> String
 /// The locations that changed alike, the most common change first.
 pub(super) fn changes<'a>(records: impl IntoIterator<Item = Reported<'a>>) -> Vec<ChangeGroup> {
     let alike = grouped(records.into_iter().map(|record @ (_, Judgement { observation, .. }, timeline)| {
-        let all = timeline.change(observation).into_iter().chain(timeline.earlier_changes());
+        let all = timeline.change(observation).into_iter().chain(timeline.earlier_changes().to_vec());
         ((&observation.wanted.label, summary(record), Vec::from_iter(all.map(without_times))), record)
     }));
     let group = |((label, summary, _), records): ((&adsum_model::Text, String, _), Vec<Reported<'_>>)| {
@@ -88,7 +87,7 @@ pub(super) fn changes<'a>(records: impl IntoIterator<Item = Reported<'a>>) -> Ve
             version: label.to_string(),
             summary,
             time: times.min(),
-            change: timeline.change(&first.observation).cloned(),
+            change: timeline.change(&first.observation),
             earlier: timeline.earlier_changes().to_vec(),
         }
     };

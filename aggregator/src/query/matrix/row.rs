@@ -95,7 +95,7 @@ impl MatrixBuilder<'_> {
     /// The images that fit the filter's pattern, if it has one.
     fn images<'a>(&self, located: &LocatedWorkload<'a>) -> impl Iterator<Item = &'a Text> {
         let observation = located.observation.filter(|_| self.filter.image.is_some());
-        let containers = observation.into_iter().flat_map(Observation::versions).flat_map(|it| &it.containers);
+        let containers = observation.into_iter().flat_map(Observation::versions).flat_map(|it| it.containers.iter());
         containers.filter_map(|it| self.filter.image.as_ref()?.found_in(it))
     }
 

@@ -23,7 +23,7 @@ const MAX_SHARED: usize = 10;
 pub(super) type Troubled = HashMap<LocationName, Vec<Arc<RecordEntry>>>;
 
 /// A node or a zone.
-type Place<'a> = (SharedKind, &'a Text);
+type Place = (SharedKind, Text);
 
 pub(super) fn causes(selected: SelectedView<'_>, troubled: &Troubled) -> Vec<SharedCause> {
     let crowded = Vec::from_iter(troubled.iter().filter(|(_, entries)| entries.len() >= MANY));
@@ -55,9 +55,9 @@ fn cause(
     }
 }
 
-fn replicas(entry: &RecordEntry) -> impl Iterator<Item = &Replica> {
+fn replicas(entry: &RecordEntry) -> Vec<Replica> {
     let versions = entry.judged.iter().flat_map(|judged| judged.observation.versions());
-    versions.flat_map(|version| &version.replicas).filter(|replica| !replica.terminating)
+    versions.flat_map(|version| version.replicas.to_vec()).filter(|replica| !replica.terminating).collect()
 }
 
 fn place_of(replica: &Replica, kind: SharedKind) -> Option<&Text> {
@@ -74,15 +74,16 @@ fn fails<'a>(entry: &RecordEntry, replicas: impl Iterator<Item = &'a Replica>) -
 /// there than fail.
 fn tally<'a>(
     entries: impl Iterator<Item = &'a Arc<RecordEntry>>,
-    (kind, name): Place<'_>,
+    (kind, name): &Place,
     failing_there: u32,
 ) -> Option<(TraitCounts, usize)> {
     let mut counts = TraitCounts { failing: 0, failing_with: 0, others: 0, others_with: 0 };
     let mut places = HashSet::new();
     for entry in entries {
-        places.extend(replicas(entry).filter_map(|replica| place_of(replica, kind)));
+        let replicas = replicas(entry);
+        places.extend(replicas.iter().filter_map(|replica| place_of(replica, *kind).cloned()));
         for is_there in [true, false] {
-            let placed = replicas(entry).filter(|it| place_of(it, kind).is_some_and(|own| (own == name) == is_there));
+            let placed = replicas.iter().filter(|it| place_of(it, *kind).is_some_and(|own| (own == name) == is_there));
             let (all, there) = match fails(entry, placed) {
                 Some(true) => (&mut counts.failing, &mut counts.failing_with),
                 Some(false) => (&mut counts.others, &mut counts.others_with),
@@ -105,12 +106,12 @@ fn places(
     troubled: &[Arc<RecordEntry>],
     allowed: f64,
 ) -> Vec<SharedCause> {
-    let mut failing = HashMap::<Place<'_>, Vec<&RecordEntry>>::new();
+    let mut failing = HashMap::<Place, Vec<&RecordEntry>>::new();
     for entry in troubled {
-        for replica in replicas(entry).filter(|replica| !replica.ready) {
+        for replica in replicas(entry).iter().filter(|replica| !replica.ready) {
             for place in [SharedKind::Node, SharedKind::Zone]
                 .into_iter()
-                .filter_map(|kind| Some((kind, place_of(replica, kind)?)))
+                .filter_map(|kind| Some((kind, place_of(replica, kind)?.clone())))
             {
                 let known = failing.entry(place).or_default();
                 known.extend((known.last().is_none_or(|last| last.key != entry.key)).then_some(&**entry));
@@ -118,12 +119,12 @@ fn places(
         }
     }
     let mut candidates = Vec::from_iter(failing.into_iter().filter(|(_, entries)| entries.len() >= MANY));
-    candidates.sort_by_key(|(place, entries)| (Reverse(entries.len()), *place));
+    candidates.sort_by_key(|(place, entries)| (Reverse(entries.len()), place.clone()));
     let tested = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|(place, entries)| {
         let is_dead =
             |entry: &&RecordEntry| entry.judged.as_ref().is_some_and(|it| it.verdict.reason == Reason::NODE_NOT_READY);
         let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
-        let (counts, places) = tally(all, place, entries.len() as u32)?;
+        let (counts, places) = tally(all, &place, entries.len() as u32)?;
         let works_elsewhere = counts.others - counts.others_with > counts.failing - counts.failing_with;
         let chance = counts.chance() * places as f64;
         let is_named_by_all = place.0 == SharedKind::Node && entries.iter().all(is_dead);
@@ -143,7 +144,7 @@ fn places(
                 several => format!("{several} work"),
             };
             let message = format!("fail {place} {name} in {location}, and {work} there");
-            causes.push(cause(kind, name, message, entries.iter().map(|entry| (location, &entry.key)).collect()));
+            causes.push(cause(kind, &name, message, entries.iter().map(|entry| (location, &entry.key)).collect()));
         }
     }
     causes
@@ -168,7 +169,7 @@ fn failing_registry(Judgement { observation, verdict, memo, .. }: &Judgement) ->
     let only = BTreeSet::from_iter(containers.map(registry));
     let registry_of_all = only.first().filter(|_| only.len() == 1)?;
     let mut earlier =
-        observation.previous.iter().filter(|version| version.serves()).flat_map(|version| &version.containers);
+        observation.previous.iter().filter(|version| version.serves()).flat_map(|version| version.containers.iter());
     (!is_not_found || !earlier.any(|it| registry(it) == *registry_of_all)).then_some(registry_of_all)
 }
 

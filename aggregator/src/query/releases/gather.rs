@@ -5,13 +5,45 @@ use std::sync::Arc;
 
 use adsum_model::api::Unmapped;
 use adsum_model::delivery::SyncEvidence;
-use adsum_model::{LocationName, ReleaseRef, Text, Timestamp, WorkloadKey};
+use adsum_model::{LocationName, ReleaseRef, Text, Timestamp, Tool, WorkloadKey};
 
 use super::sync::LocatedSync;
 use crate::selection::{SelectedView, Selection};
 use crate::state::{ByLocation, Facet, FreshnessPolicy, Location, RecordEntry, SyncEntry, name_of};
 
 const MAX_UNMAPPED: usize = 50;
+
+/// What releases are looked up by.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Lookup {
+    name: Text,
+    /// Only for a Kustomization, whose members all name it in full. Other releases go by several names.
+    namespace: Option<Text>,
+}
+
+impl Lookup {
+    fn bare(name: &Text) -> Self {
+        Self { name: name.clone(), namespace: None }
+    }
+
+    fn of_member(release: &ReleaseRef) -> impl Iterator<Item = Self> {
+        let namespace = release.namespace.clone().filter(|_| release.tool == Tool::Kustomization);
+        release.helm.iter().map(|it| Self::bare(&it.name)).chain([Self { name: release.name.clone(), namespace }])
+    }
+
+    pub(super) fn of_sync(sync: &SyncEntry) -> Self {
+        let namespace = (sync.tool() == Tool::Kustomization).then(|| sync.name.namespace.clone());
+        Self { name: sync.set().map_or_else(|| sync.name.name.clone(), |set| set.name), namespace }
+    }
+
+    fn facet(&self) -> Facet {
+        self.namespace.as_ref().map_or(Facet::release(&self.name), |it| Facet::kustomization(it, &self.name))
+    }
+
+    fn is_only_a_namesake_of(&self, sync: &SyncEntry) -> bool {
+        sync.name.name == self.name && self.namespace.as_ref().is_some_and(|own| *own != sync.name.namespace)
+    }
+}
 
 pub(crate) struct Gathered<'s> {
     pub(super) selection: &'s Selection,
@@ -57,8 +89,8 @@ impl<'s> Gathered<'s> {
         gathered
     }
 
-    /// Only the releases with these bare names, whatever else is selected.
-    pub(super) fn of_names(selected: SelectedView<'s>, names: &BTreeSet<Text>) -> Self {
+    /// Only the releases with these names, whatever else is selected.
+    pub(super) fn of_names(selected: SelectedView<'s>, names: &BTreeSet<Lookup>) -> Self {
         let mut gathered = Self::empty(selected.selection, selected.policy, selected, None);
         gathered.add_releases_named(names, selected);
         gathered
@@ -79,10 +111,11 @@ impl<'s> Gathered<'s> {
         Self { selection, policy, now: selected.now, locations, workloads, syncs, unmapped, named }
     }
 
-    fn add_releases_named(&mut self, names: &BTreeSet<Text>, selected: SelectedView<'_>) {
+    fn add_releases_named(&mut self, names: &BTreeSet<Lookup>, selected: SelectedView<'_>) {
         let view = selected.view;
-        self.add_workloads(names.iter().flat_map(|name| view.workloads_with(Facet::release(name))));
-        let related = names.iter().flat_map(|name| view.syncs_related_to(name));
+        self.add_workloads(names.iter().flat_map(|name| view.workloads_with(name.facet())));
+        let related =
+            names.iter().flat_map(|it| view.syncs_related_to(&it.name).filter(|sync| !it.is_only_a_namesake_of(sync)));
         let related = BTreeMap::from_iter(related.map(|sync| ((&sync.location, &sync.kind, &sync.name), sync)));
         self.add_syncs(related.into_values(), selected);
     }
@@ -111,15 +144,14 @@ impl<'s> Gathered<'s> {
         self.locations.contains_key(location) && self.selection.access().sees(location, &entry.key.namespace)
     }
 
-    /// The bare names of the releases that the question may touch; nothing if that is all of them.
-    fn release_names(&self) -> Option<BTreeSet<Text>> {
+    /// The names of the releases that the question may touch; nothing if that is all of them.
+    fn release_names(&self) -> Option<BTreeSet<Lookup>> {
         if let Some(release) = self.selection.release() {
-            return Some(release.bare_names().cloned().collect());
+            return Some(release.bare_names().map(Lookup::bare).collect());
         }
         let entries = self.workloads.values().flat_map(|entries| entries.iter());
         let releases = entries.filter(|(name, it)| self.is_visible(name, it)).filter_map(|(_, it)| it.release());
-        let names = releases.flat_map(ReleaseRef::bare_names);
-        self.is_narrowed().then(|| BTreeSet::from_iter(names).into_iter().cloned().collect())
+        self.is_narrowed().then(|| releases.flat_map(Lookup::of_member).collect())
     }
 
     fn add_syncs<'v>(&mut self, syncs: impl Iterator<Item = &'v Arc<SyncEntry>>, selected: SelectedView<'v>) {

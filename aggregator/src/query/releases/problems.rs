@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use adsum_model::SyncStatus;
 use adsum_model::api::DeliveryProblem;
 use adsum_model::delivery::Fleet;
-use adsum_model::{SyncStatus, Text};
 
-use super::gather::Gathered;
+use super::gather::{Gathered, Lookup};
 use crate::grouping::grouped;
 use crate::selection::{SelectedView, sees_sync};
 use crate::state::SyncEntry;
@@ -18,8 +18,8 @@ fn has_a_fault(status: &SyncStatus) -> bool {
     status.fetch_fault().is_some() || status.phase.has_failed()
 }
 
-/// The bare names of the releases whose objects have a fault, and deliver to what is selected.
-fn names_with_a_fault(SelectedView { view, selection, .. }: SelectedView<'_>) -> BTreeSet<Text> {
+/// The names of the releases whose objects have a fault, and deliver to what is selected.
+fn names_with_a_fault(SelectedView { view, selection, .. }: SelectedView<'_>) -> BTreeSet<Lookup> {
     let is_selected = |sync: &SyncEntry| {
         sees_sync(selection.access(), sync)
             && sync.status.namespaces().chain([&sync.name.namespace]).any(|it| selection.may_have_namespace(it))
@@ -27,7 +27,7 @@ fn names_with_a_fault(SelectedView { view, selection, .. }: SelectedView<'_>) ->
             && view.destination_of(sync).is_some_and(|location| selection.has_location(location))
     };
     let faulty = view.all_syncs().filter(|sync| has_a_fault(&sync.status) && is_selected(sync));
-    faulty.map(|sync| sync.set().map_or_else(|| sync.name.name.clone(), |set| set.name)).collect()
+    faulty.map(|sync| Lookup::of_sync(sync)).collect()
 }
 
 /// At most `limit`, the most widespread first, and how many there are.

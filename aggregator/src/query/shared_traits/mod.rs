@@ -102,7 +102,7 @@ fn among_replicas(
     Judgement { observation, .. }: &Judgement,
     allowed: f64,
 ) -> Option<SharedTraits> {
-    let listed = &observation.wanted.replicas;
+    let listed = &observation.wanted.replicas.to_vec();
     let separation = match listed.iter().filter(|it| !it.terminating).count() as u32 >= observation.wanted.active {
         true => Replica::placement_of_failures(listed)?,
         false => observation.spec.as_ref()?.placement.as_deref()?.clone(),

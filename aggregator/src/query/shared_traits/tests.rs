@@ -84,9 +84,11 @@ impl Member {
 
     fn judged(mut self, reason: &Reason, mut fails: impl FnMut(&Replica) -> bool) -> (Location, Judgement) {
         let wanted = &mut self.observation.wanted;
-        wanted.replicas.iter_mut().for_each(|replica| replica.ready = !fails(replica));
-        let all = wanted.replicas.len() as u32;
-        let ready = wanted.replicas.iter().filter(|replica| replica.ready).count() as u32;
+        let mut replicas = wanted.replicas.to_vec();
+        replicas.iter_mut().for_each(|replica| replica.ready = !fails(replica));
+        let all = replicas.len() as u32;
+        let ready = replicas.iter().filter(|replica| replica.ready).count() as u32;
+        wanted.replicas = replicas.into();
         (wanted.active, wanted.ready, wanted.available) = (all, ready, ready);
         wanted.problem = (ready < all).then(|| Problem::new(reason.clone(), "", true).into());
         self.observation.desired = Some(all);

@@ -175,8 +175,9 @@ impl View {
         entry: Arc<RecordEntry>,
     ) -> Option<(&LocationIndex, Option<Arc<RecordEntry>>)> {
         let index = self.by_location.get_mut(name)?;
-        let key =
-            self.by_workload.get_key_value(&entry.key).map_or_else(|| entry.key.clone().into(), |(key, _)| key.clone());
+        let known = index.entries.get_key_value(&entry.key).map(|(key, _)| key);
+        let known = known.or_else(|| Some(self.by_workload.get_key_value(&entry.key)?.0));
+        let key = known.map_or_else(|| entry.key.clone().into(), Arc::clone);
         let before = index.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
         if !entry.state().is_settled() {

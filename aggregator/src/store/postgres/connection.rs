@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use adsum_model::scrub;
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
+use futures::stream::{FuturesUnordered, try_unfold};
+use futures::{Stream, StreamExt, TryStreamExt};
 use tokio::net::lookup_host;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -53,6 +53,13 @@ impl Connection {
 
     pub(super) async fn query(&self, statement: &str, values: &[Value<'_>]) -> Result<Vec<Row>> {
         with_deadline(self.client.query_typed(statement, values)).await
+    }
+
+    /// For a result of any length. Each row has a deadline of its own.
+    pub(super) async fn rows(&self, query: &str) -> Result<impl Stream<Item = Result<Row>> + use<>> {
+        let none: [Value<'_>; 0] = [];
+        let rows = Box::pin(with_deadline(self.client.query_typed_raw(query, none)).await?);
+        Ok(try_unfold(rows, async |mut rows| Ok(with_deadline(rows.try_next()).await?.map(|row| (row, rows)))))
     }
 
     /// For a statement that reads the one row of `adsum_store`.

@@ -33,7 +33,9 @@ impl From<tokio_postgres::Error> for DatabaseError {
             Some(&SqlState::INSUFFICIENT_PRIVILEGE) => "make the user the owner of the database",
             Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => "name the primary, and check its free disk space",
             Some(&SqlState::LOCK_NOT_AVAILABLE) => "pg_stat_activity shows who holds the lock on adsum_store",
-            Some(&SqlState::UNDEFINED_TABLE) => "finish restoring the database, or restart the aggregator",
+            Some(&SqlState::UNDEFINED_TABLE | &SqlState::UNDEFINED_COLUMN) => {
+                "finish restoring the database, or restart the aggregator"
+            }
             Some(&SqlState::TOO_MANY_CONNECTIONS) => "raise max_connections; each aggregator needs five",
             Some(&SqlState::PROTOCOL_VIOLATION) => "check the log of any pooler, and that it reaches PostgreSQL",
             Some(code) if code.code().starts_with("28") => {
@@ -57,6 +59,12 @@ impl From<tokio_postgres::Error> for DatabaseError {
 impl From<serde_json::Error> for DatabaseError {
     fn from(error: serde_json::Error) -> Self {
         Self::damaged(&json_error(&error))
+    }
+}
+
+impl From<std::io::Error> for DatabaseError {
+    fn from(error: std::io::Error) -> Self {
+        Self::damaged(&error.to_string())
     }
 }
 

@@ -9,23 +9,21 @@ use super::address::Database;
 use super::connection::Connection;
 use super::error::{DatabaseError, Result};
 use super::export::texts;
-use super::load::{DESERTED_AFTER, HEAD, StoreHead};
+use super::load::{DESERTED_AFTER, LOCK_FOR_LONG, StoreHead};
 use super::write::Statements;
-use super::{failure, schema};
+use super::{failure, records, schema};
+use crate::store::record_log::pages_of_rows;
 use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
 const ROWS_AT_ONCE: usize = 1_000;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-const BEGIN: &str = "
-    BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL synchronous_commit = on;
-    SELECT FROM adsum_store FOR UPDATE";
-const EMPTY: &str = "TRUNCATE adsum_changes, adsum_documents, adsum_records, adsum_history, adsum_audit";
+const EMPTY: &str = "TRUNCATE adsum_changes, adsum_documents, adsum_record_log, adsum_history, adsum_audit";
 /// An audit entry's id is the number of its change, so later ones must come after all that are there. The new mark
 /// tells an aggregator that was only frozen to load the store again.
 const FINISH: &str = "
     UPDATE adsum_store SET number = greatest(number, (SELECT max(id) FROM adsum_audit)) + 1, mark = $1, time = 0,
-        committed = 'epoch', webhook_key = coalesce($2, webhook_key)";
+        committed = 'epoch', webhook_key = coalesce($2, webhook_key),
+        items = (SELECT coalesce(sum(items), 0) FROM adsum_record_log)";
 
 pub(in crate::store) async fn import(
     database: &Database,
@@ -49,10 +47,8 @@ pub(in crate::store) async fn import(
 async fn lock_once_unused(connection: &Connection) -> Result<()> {
     let give_up = Instant::now() + DESERTED_AFTER + 4 * LOOK_EVERY;
     loop {
-        connection.run(BEGIN).await?;
-        let head =
-            StoreHead::read(&connection.query_head(&format!("SELECT {HEAD} FROM adsum_store AS head"), &[]).await?)?;
-        if head.deserted
+        connection.run(LOCK_FOR_LONG).await?;
+        if StoreHead::query(connection).await?.deserted
             || connection.query("SELECT FROM adsum_documents WHERE kind = 'aggregator'", &[]).await?.is_empty()
         {
             return Ok(());
@@ -84,11 +80,11 @@ async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Resto
             row => waiting.push(row),
         }
         if waiting.len() == ROWS_AT_ONCE {
-            Statements::restoring(&std::mem::take(&mut waiting)).run(connection).await?;
+            write(connection, &std::mem::take(&mut waiting)).await?;
         }
     }
-    Statements::restoring(&waiting).run(connection).await?;
-    Statements::restoring(&revoked).run(connection).await?;
+    write(connection, &waiting).await?;
+    write(connection, &revoked).await?;
     connection.query(FINISH, &[(&rand::random::<i64>(), Type::INT8), (&webhook_key, Type::TEXT)]).await?;
     connection.run("COMMIT").await?;
     Ok(Restored {
@@ -96,4 +92,10 @@ async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Resto
         has_webhook_key: webhook_key.is_some() || !tokens.is_empty(),
         replaced: None,
     })
+}
+
+async fn write(connection: &Connection, rows: &[Row]) -> Result<()> {
+    let of_records = rows.iter().filter_map(|row| if let Row::Record(record) = row { Some(record) } else { None });
+    records::append(connection, &pages_of_rows(of_records)?).await?;
+    Statements::restoring(rows).run(connection).await
 }

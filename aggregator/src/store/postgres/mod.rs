@@ -7,12 +7,14 @@
 //! follows its own last one has fallen behind what is kept, or the database was restored. It then loads all again.
 
 mod address;
+mod changes;
 mod connection;
 mod error;
 mod export;
 mod import;
 mod load;
 mod reader;
+mod records;
 mod schema;
 mod write;
 
@@ -20,12 +22,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use adsum_model::Timestamp;
-use futures::future::try_join;
+use futures::future::{try_join, try_join3};
 use parking_lot::RwLock;
 use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 pub use self::address::{Database, InvalidDatabase};
+pub(crate) use self::changes::decode_batch;
 use self::connection::Connection;
 use self::error::{DatabaseError, Result};
 pub(super) use self::export::export;
@@ -33,9 +36,10 @@ pub(super) use self::import::import;
 use self::load::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
-use super::encoding::{Batch, decode_batch, encode_header};
+use super::encoding::Batch;
 use super::error::StoreError;
 use super::logs::{Retention, TRIM_EVERY};
+use super::record_log::{self, Page, count_items};
 use crate::clock::Clock;
 use crate::state::{Change, Cursor, View};
 
@@ -62,8 +66,8 @@ const END_STUCK_TRANSACTION: &str = "
         AND usename = current_user AND application_name = current_setting('application_name')
         AND wait_event_type = 'Client' AND state_change < now() - interval '5 seconds'";
 const APPEND: &str = "
-    WITH head AS (UPDATE adsum_store SET number = $2, mark = $4, time = $5, committed = clock_timestamp())
-    INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $6 FROM pg_notify('adsum', $2::text)";
+    WITH head AS (UPDATE adsum_store SET number = $2, mark = $4, time = $5, items = $6, committed = clock_timestamp())
+    INSERT INTO adsum_changes SELECT $1, $3, $4, clock_timestamp(), $7, $8 FROM pg_notify('adsum', $2::text)";
 
 /// Whether catching up ends with the lock held, ready for a commit.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,6 +94,8 @@ pub(crate) struct Postgres {
     refused: Option<(Instant, DatabaseError)>,
     /// The last change in the view.
     applied: Cursor,
+    /// How many items the log of records had, when the store was last read.
+    items: u64,
     trimmed: Timestamp,
     changes_trimmed: Instant,
     /// No aggregator had committed for a while, when the store was last read.
@@ -117,6 +123,7 @@ impl Postgres {
             connection: None,
             refused: None,
             applied: head.cursor,
+            items: head.items,
             trimmed: Timestamp::default(),
             changes_trimmed: Instant::now(),
             was_deserted: head.deserted,
@@ -188,7 +195,7 @@ impl Postgres {
         let mut locked = false;
         let mut has_unlocked_once = false;
         let query = format!(
-            "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes FROM adsum_store AS head
+            "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes, batch.pages FROM adsum_store AS head
              LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch
              ON true ORDER BY batch.first"
         );
@@ -205,6 +212,7 @@ impl Postgres {
             let head = StoreHead::read(rows.first().ok_or_else(DatabaseError::empty_store_table)?)?;
             self.clock.agree(head.time);
             self.was_deserted = head.deserted;
+            self.items = head.items;
             let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
             if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
                 locked = connection.run("ROLLBACK").await.map(|()| false)?;
@@ -229,12 +237,14 @@ impl Postgres {
     fn apply(&mut self, rows: &[Row], head: &StoreHead, view: &RwLock<View>) -> Result<Progress> {
         let before = self.applied;
         for row in rows {
-            let Some(json) = row.try_get::<_, Option<&str>>(9)? else { break };
-            if (unsigned(row, 6)?, unsigned(row, 7)?) != (self.applied.number + 1, self.applied.mark) {
+            let Some(documents) = row.try_get::<_, Option<&[u8]>>("changes")? else { break };
+            let first = self.applied.number + 1;
+            if (unsigned(row, 7)?, unsigned(row, 8)?) != (first, self.applied.mark) {
                 return Ok(Progress::NeedsReload);
             }
-            let Ok(changes) = decode_batch(json, &view.read()) else { return Ok(Progress::NeedsReload) };
-            self.applied = Cursor { mark: unsigned(row, 8)?, number: self.applied.number + changes.len() as u64 };
+            let pages: Vec<&[u8]> = row.try_get("pages")?;
+            let Some(changes) = decode_batch(first, documents, &pages) else { return Ok(Progress::NeedsReload) };
+            self.applied = Cursor { mark: unsigned(row, 9)?, number: self.applied.number + changes.len() as u64 };
             view.write().apply(self.applied, changes);
         }
         Ok(match self.applied {
@@ -254,18 +264,25 @@ impl Postgres {
         Ok(())
     }
 
-    pub(super) async fn commit(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor, StoreError> {
-        self.write(changes, now).await.map_err(|error| failure(&self.database, error))
+    pub(super) async fn commit(
+        &mut self,
+        changes: &[Change],
+        view: &RwLock<View>,
+        now: Timestamp,
+    ) -> Result<Cursor, StoreError> {
+        self.write(changes, view, now).await.map_err(|error| failure(&self.database, error))
     }
 
     /// The connection is kept only if all went well on it.
-    async fn write(&mut self, changes: &[Change], now: Timestamp) -> Result<Cursor> {
+    async fn write(&mut self, changes: &[Change], view: &RwLock<View>, now: Timestamp) -> Result<Cursor> {
         let not_begun = || DatabaseError { cause: "the connection was lost".into(), hint: "try again" };
         let connection = self.connection.take().ok_or_else(not_begun)?;
         let before = self.applied;
-        let batch = Batch::encode(changes, encode_header)?;
+        let batch = Batch::encode(changes)?;
+        let added = record_log::pages_of_batch(before.number + 1, changes, &view.read())?;
+        let (items, mut pages) = self.clear_log(&connection, &added, view).await?;
         let mut statements = Statements::default();
-        statements.add_state(&batch.changes);
+        statements.add_documents(&batch);
         statements.add_history(&batch.history);
         statements.add_audit(before.number + 1, &batch.audit);
         let due = now.since(self.trimmed) >= TRIM_EVERY;
@@ -280,16 +297,39 @@ impl Postgres {
             self.changes_trimmed = Instant::now();
         }
         let last = Cursor { mark: rand::random(), number: before.number + changes.len() as u64 };
-        let numbers = [before.number + 1, last.number, before.mark, last.mark, now.millis().cast_unsigned()];
+        let items = items + count_items(&pages) + count_items(&added);
+        let numbers = [before.number + 1, last.number, before.mark, last.mark, now.millis().cast_unsigned(), items];
         let numbers = numbers.map(u64::cast_signed);
-        let json = serde_json::to_string(&batch.changes)?;
-        let values: Vec<_> = numbers.iter().map(|it| (it as _, Type::INT8)).chain([(&json as _, Type::TEXT)]).collect();
-        try_join(connection.query(APPEND, &values), statements.run(&connection)).await?;
+        let documents = changes::encode_documents(&batch)?;
+        let copied = pages.len();
+        pages.extend(added);
+        let added = Vec::from_iter(pages[copied..].iter().map(|page| &page.bytes));
+        let mut values = Vec::from_iter(numbers.iter().map(|it| (it as _, Type::INT8)));
+        values.extend([(&documents as _, Type::BYTEA), (&added as _, Type::BYTEA_ARRAY)]);
+        let appending = records::append(&connection, &pages);
+        try_join3(connection.query(APPEND, &values), appending, statements.run(&connection)).await?;
         connection.run("COMMIT").await?;
         self.trimmed = if due { now } else { self.trimmed };
         self.applied = last;
         self.connection = Some(connection);
         Ok(last)
+    }
+
+    /// Takes pages from the start of the log. Returns how many items that leaves, and the pages to append again.
+    async fn clear_log(
+        &self,
+        connection: &Connection,
+        added: &[Page],
+        view: &RwLock<View>,
+    ) -> Result<(u64, Vec<Page>)> {
+        let wanted = record_log::items_to_clear(self.items, added, &view.read());
+        let cleared = records::take_oldest(connection, wanted).await?;
+        if let Some(copies) = record_log::still_current(&cleared, &view.read())? {
+            return Ok((self.items.saturating_sub(count_items(&cleared)), copies));
+        }
+        tracing::error!("{}", record_log::REWRITING);
+        let fleet = view.read().copy_of_the_fleet();
+        Ok((records::rewrite(connection, &fleet).await?, Vec::new()))
     }
 }
 

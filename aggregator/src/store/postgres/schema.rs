@@ -4,10 +4,14 @@ use tokio_postgres::types::Type;
 
 use super::connection::Connection;
 use super::error::{DatabaseError, Result};
+use super::export::texts;
+use super::records;
 use crate::secrets::new_signing_key;
+use crate::store::record_log::pages_of_rows;
+use crate::store::rows::RecordRow;
 
 /// Format N is what the first N of these make.
-const ALL: &[&str] = &[FIRST];
+const ALL: &[&str] = &[FIRST, LOG_OF_RECORDS];
 
 /// `adsum_store` is the one row that each batch locks and takes its numbers from. `time` is the aggregators' time at
 /// the last commit, and `committed` the server's. JSON is kept as text, since `jsonb` refuses some and reorders the rest.
@@ -71,6 +75,36 @@ const FIRST: &str = r#"
     CREATE INDEX adsum_audit_refusals ON adsum_audit (token, id) WHERE refused;
 "#;
 
+/// [`move_records`] completes it. What is compressed already is stored as it is.
+const LOG_OF_RECORDS: &str = "
+    ALTER TABLE adsum_store ADD items bigint NOT NULL DEFAULT 0;
+    TRUNCATE adsum_changes;
+    ALTER TABLE adsum_changes ALTER changes TYPE bytea USING NULL, ADD pages bytea[] NOT NULL;
+    ALTER TABLE adsum_changes ALTER changes SET STORAGE EXTERNAL, ALTER pages SET STORAGE EXTERNAL;
+    CREATE TABLE adsum_record_log (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        items integer NOT NULL,
+        page bytea NOT NULL
+    );
+    ALTER TABLE adsum_record_log ALTER page SET STORAGE EXTERNAL;
+";
+
+/// Format 1 had a row for each record.
+async fn move_records(connection: &Connection) -> Result<()> {
+    connection.run("DECLARE old CURSOR FOR SELECT * FROM adsum_records").await?;
+    loop {
+        let rows = connection.query("FETCH 1000 FROM old", &[]).await?;
+        if rows.is_empty() {
+            break;
+        }
+        let read = |row| Ok(RecordRow(texts(row, 0)?, row.try_get(4)?, row.try_get(5)?));
+        records::append(connection, &pages_of_rows(&rows.iter().map(read).collect::<Result<Vec<_>>>()?)?).await?;
+    }
+    let finish = "CLOSE old; DROP TABLE adsum_records;
+                  UPDATE adsum_store SET items = (SELECT coalesce(sum(items), 0) FROM adsum_record_log)";
+    connection.run(finish).await
+}
+
 pub(super) fn check_format(found: i32) -> Result<usize> {
     let known = ALL.len();
     usize::try_from(found).ok().filter(|found| *found <= known).ok_or_else(|| DatabaseError {
@@ -97,8 +131,11 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String> 
     let pending = &ALL[check_format(found)?..];
     if !pending.is_empty() {
         // A migration takes as long as it takes, and running aggregators wait for it.
-        let lock = if found > 0 { "SELECT FROM adsum_store FOR UPDATE;" } else { "" };
+        let lock = if found > 0 { "LOCK adsum_store;" } else { "" };
         connection.client.batch_execute(&format!("{lock}{}", pending.concat())).await?;
+        if pending.contains(&LOG_OF_RECORDS) {
+            move_records(connection).await?;
+        }
         let finish = "UPDATE adsum_store SET format = $1, webhook_key = coalesce(webhook_key, $2)";
         connection.query(finish, &[(&(ALL.len() as i32), Type::INT4), (&new_signing_key(), Type::TEXT)]).await?;
     }

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use adsum_model::Timestamp;
 use adsum_model::api::AuditEntry;
 use futures::future::try_join_all;
-use serde_json::value::RawValue;
 use tokio_postgres::types::Type;
 
 use super::connection::{Connection, Value, storable};
 use super::error::Result;
-use crate::store::encoding::EncodedChange;
+use crate::store::encoding::{Batch, Document};
 use crate::store::logs::{AuditRow, HistoryRow, MAX_REFUSALS_PER_TOKEN, MAX_TRANSITIONS_PER_WORKLOAD, Retention};
 use crate::store::rows::Row;
 
@@ -26,13 +25,6 @@ const PUT_DOCUMENTS: &str = "
     INSERT INTO adsum_documents SELECT * FROM unnest($1, $2, $3)
     ON CONFLICT (kind, key) DO UPDATE SET document = excluded.document";
 const DELETE_DOCUMENTS: &str = "DELETE FROM adsum_documents WHERE (kind, key) IN (SELECT * FROM unnest($1, $2))";
-const PUT_RECORDS: &str = "
-    INSERT INTO adsum_records AS old SELECT * FROM unnest($1, $2, $3, $4, $5, $6)
-    ON CONFLICT (location, namespace, name, kind)
-    DO UPDATE SET record = excluded.record, observation = coalesce(excluded.observation, old.observation)";
-const DELETE_RECORDS: &str =
-    "DELETE FROM adsum_records WHERE (location, namespace, name, kind) IN (SELECT * FROM unnest($1, $2, $3, $4))";
-const RETIRE: &str = "DELETE FROM adsum_records WHERE location = ANY ($1)";
 /// Ids leave no gaps, since retention counts by them.
 const APPEND_HISTORY: &str = "
     INSERT INTO adsum_history
@@ -79,23 +71,14 @@ impl Statements {
         }
     }
 
-    /// Rows of a backup, with the ids that they had.
+    /// Rows of a backup other than records, with the ids that they had.
     pub(super) fn restoring(rows: &[Row]) -> Self {
-        let (mut documents, mut records, mut history, mut audit) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut documents = Vec::new();
+        let mut history = Vec::new();
+        let mut audit = Vec::new();
         for row in rows {
             match row {
                 Row::Document(document) => documents.push(document.each_ref().map(|it| text(it))),
-                Row::Record(key, header, observation) => {
-                    let [location, namespace, name, kind] = key.each_ref().map(|it| text(it));
-                    records.push([
-                        location,
-                        namespace,
-                        name,
-                        kind,
-                        text(header),
-                        observation.as_deref().and_then(text),
-                    ]);
-                }
                 Row::History(id, time, [location, namespace, name, kind, step]) => {
                     history.push(
                         [&id.to_string(), &time.to_string(), location, namespace, name, kind, step].map(|it| text(it)),
@@ -109,44 +92,26 @@ impl Statements {
                             .map(|it| text(it)),
                     );
                 }
-                Row::WebhookKey(_) | Row::DamagedPages(_) | Row::End | Row::Failed(_) => {}
+                Row::Record(_) | Row::WebhookKey(_) | Row::DamagedPages(_) | Row::End | Row::Failed(_) => {}
             }
         }
         let mut statements = Self::default();
         statements.add(PUT_DOCUMENTS, documents);
-        statements.add(PUT_RECORDS, records);
         statements.add(RESTORE_HISTORY, history);
         statements.add(PUT_AUDIT, audit);
         statements
     }
 
-    /// What the next aggregator will load. Of several changes to one row, the last counts.
-    pub(super) fn add_state(&mut self, changes: &[EncodedChange<'_, Box<RawValue>>]) {
-        let mut documents = BTreeMap::new();
-        let mut records = BTreeMap::new();
-        let json = |raw: Option<&RawValue>| raw.map(|it| it.get().to_owned());
-        for change in changes {
-            match change {
-                EncodedChange::Document(kind, key, json) => drop(documents.insert((kind, key), json.as_deref())),
-                EncodedChange::Record(location, key, header, observation) => {
-                    let key = [location.as_str(), &key.namespace, &key.name, &key.kind.0];
-                    records.insert(key, (header.as_deref(), *observation));
-                }
-                EncodedChange::LogRow => {}
-            }
-        }
-        let (kept, deleted): (Vec<_>, Vec<_>) = records.into_iter().partition(|(_, (header, _))| header.is_some());
-        let rows = kept.into_iter().map(|(key, (header, observation))| {
-            let [location, namespace, name, kind] = key.map(text);
-            [location, namespace, name, kind, json(header), json(observation)]
+    /// Of several changes to one document, the last counts.
+    pub(super) fn add_documents(&mut self, batch: &Batch<'_>) {
+        let last =
+            BTreeMap::from_iter(batch.documents.iter().flatten().map(|Document(kind, key, json)| ((kind, key), json)));
+        let rows = last.into_iter().map(|((kind, key), json)| {
+            [Some(kind.to_string()), text(key), json.as_ref().map(|it| it.get().to_owned())]
         });
-        self.add(PUT_RECORDS, rows);
-        self.add(DELETE_RECORDS, deleted.into_iter().map(|(key, _)| key.map(text)));
-        let rows = documents.into_iter().map(|((kind, key), it)| [Some(kind.to_string()), text(key), json(it)]);
         let (kept, deleted): (Vec<_>, Vec<_>) = rows.partition(|[.., json]| json.is_some());
         self.add(PUT_DOCUMENTS, kept);
         self.add(DELETE_DOCUMENTS, deleted.into_iter().map(|[kind, key, _]| [kind, key]));
-        self.add(RETIRE, changes.iter().filter_map(EncodedChange::retired_location).map(|it| [text(it.as_str())]));
     }
 
     pub(super) fn add_history(&mut self, rows: &[HistoryRow<'_>]) {

@@ -14,6 +14,7 @@ use super::file::{self, FILE};
 use super::lock::FolderLock;
 use super::{KEY_FILE, migrations, records};
 use crate::store::error::StoreError;
+use crate::store::record_log::PageWriter;
 use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
 /// `rows` are those of the file `backup`.
@@ -104,13 +105,16 @@ fn put_document(database: &Connection, document: &[String; 3]) -> rusqlite::Resu
 fn fill(database: &Connection, mut rows: RowReceiver) -> Result<Option<String>, Box<dyn Error>> {
     let mut history = database.prepare("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     let mut audit = database.prepare("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-    let mut records = records::Importer::new(database);
+    let mut pages = PageWriter::default();
     let mut webhook_key = None;
     while let Some(row) = Row::checked(rows.blocking_recv())? {
         match row {
             Row::WebhookKey(key) => webhook_key = Some(key),
             Row::Document(document) => put_document(database, &document)?,
-            Row::Record(key, header, observation) => records.push(&key, &header, observation.as_deref())?,
+            Row::Record(row) => {
+                pages.put_row(&row)?;
+                records::append(database, &pages.take_full())?;
+            }
             Row::History(id, time, [location, namespace, name, kind, step]) => {
                 history.execute((id, time, location, namespace, name, kind, step))?;
             }
@@ -120,7 +124,7 @@ fn fill(database: &Connection, mut rows: RowReceiver) -> Result<Option<String>, 
             Row::DamagedPages(_) | Row::End | Row::Failed(_) => {}
         }
     }
-    records.finish()?;
+    records::append(database, &pages.finish()?)?;
     Ok(webhook_key)
 }
 

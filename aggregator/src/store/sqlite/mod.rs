@@ -27,10 +27,11 @@ use self::history::History;
 pub(super) use self::import::import;
 use self::lock::FolderLock;
 pub(super) use self::reader::Reader;
-use super::encoding::{Batch, EncodedChange, LOAD_ORDER, load_document};
+use super::encoding::{Batch, Document, LOAD_ORDER, load_document};
 use super::error::StoreError;
 use super::logs::{Retention, TRIM_EVERY};
-use crate::state::{Change, Cursor, RecordEntry, View};
+use super::record_log;
+use crate::state::{Change, Cursor, View};
 
 /// In a data folder, the key that signs webhooks where no other is given.
 pub const KEY_FILE: &str = "webhook.key";
@@ -71,16 +72,13 @@ impl Sqlite {
         let load_history = || History::load(&file::open(&path)?, retention);
         let (history, log) = std::thread::scope(|scope| {
             let history = std::thread::Builder::new().spawn_scoped(scope, load_history);
-            let log = records::load(&mut database, |location, entry| view.restore_record(&location, entry));
+            let log = records::load(&mut database, &mut view);
             let history = history.map_err(StoreError::Thread)?.join().unwrap_or_else(|panic| resume_unwind(panic));
             Ok((history.map_err(failure(&path))?, log.map_err(failure(&path))?))
         })?;
         let mut items = log.items;
         if log.damaged_pages > 0 {
-            tracing::error!(
-                log.damaged_pages,
-                "the store is damaged; check its disk. Collectors will send their records again"
-            );
+            tracing::error!(log.damaged_pages, "{}", record_log::REPAIRING);
             items = repair(&mut database, &mut view).map_err(failure(&path))?;
         }
         file::checkpoint_on_close(&database).map_err(failure(&path))?;
@@ -102,11 +100,11 @@ impl Sqlite {
     }
 
     fn write(&mut self, changes: &[Change], view: &View, now: Timestamp) -> rusqlite::Result<Cursor> {
-        let batch = Batch::encode(changes, Ok).map_err(unwritable)?;
+        let batch = Batch::encode(changes).map_err(unwritable)?;
         let is_trim_due = now.since(self.trimmed) >= TRIM_EVERY;
         let transaction = self.database.transaction()?;
-        write_documents(&transaction, &batch.changes)?;
-        let items = records::write(&transaction, self.items, self.head.number + 1, &batch.changes, view)?;
+        write_documents(&transaction, &batch)?;
+        let items = records::write(&transaction, self.items, self.head.number + 1, changes, view)?;
         let oldest_kept = (is_trim_due || !batch.history.is_empty())
             .then(|| self.history.write(&transaction, &batch.history, now))
             .transpose()?;
@@ -124,23 +122,21 @@ impl Sqlite {
     }
 }
 
-/// Writes a damaged log again from what could be read. Any location may have lost records, so none keeps its proof.
-/// Returns how many items the log then has.
+/// Writes a damaged log again from what could be read, and returns how many items it then has.
 fn repair(database: &mut Connection, view: &mut View) -> rusqlite::Result<u64> {
-    let unproven: Vec<_> = view.locations().map(|it| Change::Location(it.without_proofs().into())).collect();
+    let unproven = record_log::withdraw_proofs(view);
     let transaction = database.transaction()?;
-    write_documents(&transaction, &Batch::encode(&unproven, Ok).map_err(unwritable)?.changes)?;
+    write_documents(&transaction, &Batch::encode(&unproven).map_err(unwritable)?)?;
     let items = records::rewrite(&transaction, view)?;
     transaction.commit()?;
     unproven.into_iter().for_each(|change| view.restore(change));
     Ok(items)
 }
 
-fn write_documents(database: &Connection, changes: &[EncodedChange<'_, &RecordEntry>]) -> rusqlite::Result<()> {
+fn write_documents(database: &Connection, batch: &Batch<'_>) -> rusqlite::Result<()> {
     let put = "INSERT INTO documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3";
     let delete = "DELETE FROM documents WHERE kind = ? AND key = ?";
-    for change in changes {
-        let EncodedChange::Document(kind, key, json) = change else { continue };
+    for Document(kind, key, json) in batch.documents.iter().flatten() {
         match json {
             Some(json) => database.prepare_cached(put)?.execute((kind.to_string(), key.as_str(), json.get()))?,
             None => database.prepare_cached(delete)?.execute((kind.to_string(), key.as_str()))?,

@@ -28,7 +28,7 @@ pub(super) struct ReplicaVersions<'a> {
 
 /// A mesh's proxy changes with the mesh, and makes no new version.
 fn own_containers(pod: &Pod) -> impl Iterator<Item = &ContainerSpec> {
-    let all = || pod.containers.iter().map(|it| &it.spec);
+    let all = || pod.containers.iter().map(|it| &*it.spec);
     let names_tell = all().any(|it| !it.is_named_as_sidecar());
     all().filter(move |it| !(names_tell && it.is_named_as_sidecar()))
 }

@@ -132,7 +132,7 @@ fn status_for(parent: &ParentRef, answers: &[RawParentStatus], namespace: &Text,
 pub(in crate::objects) fn read_grpc(json: &str) -> ReadResult<Option<Box<Route>>> {
     let (metadata, mut route) = read(json)?;
     // A check speaks no gRPC.
-    route.iter_mut().flat_map(|route| &mut route.rules).for_each(|rule| rule.matches = Box::default());
+    route.iter_mut().for_each(|route| route.forget_paths());
     Ok((metadata, route))
 }
 

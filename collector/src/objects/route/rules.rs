@@ -4,7 +4,7 @@ use adsum_model::{Text, Timestamp, scrub};
 use serde::Deserialize;
 
 use crate::objects::raw::RawMetadata;
-use crate::objects::resource::{GATEWAYS, ISTIO_GATEWAYS, Resource, SECRETS, SERVICES};
+use crate::objects::resource::{GATEWAYS, ISTIO_GATEWAYS, ObjectRef, Resource, SECRETS, SERVICES};
 use crate::objects::service::PortName;
 
 /// A route's hosts, matches, backends and parents multiply, so that a small object could fill the memory.
@@ -19,6 +19,10 @@ pub(super) fn check_size(combinations: usize) -> Result<(), Text> {
 
 pub(crate) struct Route {
     pub(crate) rules: Vec<RouteRule>,
+    /// Positions in `rules`, in the order of their Services. Each of a thousand workloads looks for its own.
+    pub(super) by_service: Box<[usize]>,
+    /// Positions in `rules` and in their `matches`, in the order of the paths.
+    pub(super) by_path: Box<[(usize, usize)]>,
     /// Where its controller says that its requests enter, unless it has parents that do.
     pub(crate) address: Option<Text>,
     pub(crate) admission: Admission,
@@ -76,6 +80,12 @@ pub(crate) struct RouteRule {
     /// The part of that Service's pods which a DestinationRule gives this name.
     pub(crate) subset: Option<Text>,
     pub(crate) port: Option<PortName>,
+}
+
+impl RouteRule {
+    fn backend(&self) -> (&Text, &Text) {
+        (&self.namespace, &self.service)
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -137,8 +147,15 @@ impl Route {
     /// It also makes the object refer to its Services, hosts, Secrets and parents.
     pub(super) fn new(rules: Vec<RouteRule>, admission: Admission, metadata: &mut RawMetadata) -> Self {
         let changed = metadata.last_change_or_creation();
+        let mut by_service = Box::from_iter(0..rules.len());
+        by_service.sort_by_key(|at| rules[*at].backend());
+        let matches = rules.iter().enumerate().flat_map(|(at, rule)| (0..rule.matches.len()).map(move |it| (at, it)));
+        let mut by_path = Box::from_iter(matches);
+        by_path.sort_by_key(|(rule, at)| &rules[*rule].matches[*at].path);
         let route = Self {
             rules,
+            by_service,
+            by_path,
             address: None,
             admission,
             references: Vec::new(),
@@ -158,6 +175,26 @@ impl Route {
             metadata.refer_to(parent.resource(), parent.namespace.clone(), parent.name.clone());
         }
         route
+    }
+
+    /// The rules that lead to a Service, in their order.
+    pub(crate) fn rules_to(&self, service: &ObjectRef) -> impl Iterator<Item = &RouteRule> {
+        let wanted = (&service.namespace, &service.name);
+        let first = self.by_service.partition_point(|at| self.rules[*at].backend() < wanted);
+        self.by_service[first..].iter().map(|at| &self.rules[*at]).take_while(move |rule| rule.backend() == wanted)
+    }
+
+    /// The matches whose paths begin so, each with its rule.
+    pub(crate) fn matches_from(&self, start: &str) -> impl Iterator<Item = (&RouteRule, &PathMatch)> {
+        let at = |&(rule, at): &(usize, usize)| (&self.rules[rule], &self.rules[rule].matches[at]);
+        let first = self.by_path.partition_point(|it| at(it).1.path.as_str() < start);
+        self.by_path[first..].iter().map(at).take_while(move |(_, it)| it.path.starts_with(start))
+    }
+
+    /// For a route whose paths say nothing of where a request goes.
+    pub(super) fn forget_paths(&mut self) {
+        self.by_path = Box::default();
+        self.rules.iter_mut().for_each(|rule| rule.matches = Box::default());
     }
 
     /// Each host and path at which it takes a plain GET. No path ends in a slash.

@@ -70,15 +70,17 @@ fn foreign_paths(
     host: &Text,
 ) -> Vec<PathMatch> {
     let services = BTreeSet::from_iter(routes.iter().filter_map(|route| route.access.service.as_ref()));
-    let rules = ctx.index.referring_to(&ObjectRef::of_host(host)).flat_map(MatchedRule::all_of);
-    let others = rules.filter(|it| {
-        it.rule.host.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(host)) && !services.contains(&it.service())
+    let of_host = ctx.index.referring_to(&ObjectRef::of_host(host)).filter_map(|it| Some((it, it.as_route()?)));
+    let below = of_host.flat_map(|(object, route)| {
+        let matches = route.matches_from(own.path.trim_end_matches('/'));
+        matches.map(move |(rule, path)| (MatchedRule { object, route, rule }, path))
     });
     let specificity = |it: &PathMatch| (it.is_exact, it.path.trim_end_matches('/').len());
-    let paths = others.flat_map(|it| {
+    let paths = below.filter_map(|(it, other)| {
+        let is_foreign = it.rule.host.as_ref()?.eq_ignore_ascii_case(host) && !services.contains(&it.service());
         let wins_a_tie = it.object.meta.created <= route.created;
-        let wins = move |other: &&PathMatch| (specificity(other), wins_a_tie) > (specificity(own), false);
-        it.rule.matches.iter().filter(wins).filter(|other| own.encloses(other))
+        let wins = (specificity(other), wins_a_tie) > (specificity(own), false);
+        (is_foreign && wins && own.encloses(other)).then_some(other)
     });
     BTreeSet::from_iter(paths).into_iter().cloned().collect()
 }

@@ -15,12 +15,15 @@ pub(super) struct MatchedRule<'a> {
 
 impl<'a> MatchedRule<'a> {
     pub(super) fn all_of(object: &'a Object) -> impl Iterator<Item = Self> {
-        let route = if let Body::Route(route) = &object.body { Some(&**route) } else { None };
-        route.into_iter().flat_map(move |route| route.rules.iter().map(move |rule| Self { object, route, rule }))
+        object
+            .as_route()
+            .into_iter()
+            .flat_map(move |route| route.rules.iter().map(move |rule| Self { object, route, rule }))
     }
 
     pub(super) fn leading_to(ctx: &WorkloadContext<'a>, service: &ObjectRef) -> impl Iterator<Item = Self> {
-        ctx.index.referring_to(service).flat_map(Self::all_of).filter(move |it| it.service() == *service)
+        let routes = ctx.index.referring_to(service).filter_map(|object| Some((object, object.as_route()?)));
+        routes.flat_map(|(object, route)| route.rules_to(service).map(move |rule| Self { object, route, rule }))
     }
 
     pub(super) fn service(&self) -> ObjectRef {

@@ -1,14 +1,15 @@
 //! A made-up fleet in the middle of a bad morning, with something of everything that the console can show.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_aggregator::Clock;
 use adsum_model::link::{FromCollector, Gap, Heartbeat, Hello, Report};
 use adsum_model::observation::Restarts;
 use adsum_model::{
-    Batch, Dns, Exposure, Hold, Kind, Observation, Origin, Problem, Reason, Run, RunStatus, Schedule, Strategy,
-    Version, VersionRole, WorkloadKey,
+    Batch, Dns, Exposure, Hold, Kind, Observation, Origin, Problem, Reason, Replica, Run, RunStatus, Schedule,
+    Strategy, Version, VersionRole, WorkloadKey,
 };
 use adsum_tests::scripted::{Scripted, capable_hello, key, observation, proof};
 use serde_json::json;
@@ -75,7 +76,7 @@ fn at(workload: &str, tag: &str, ready: u32, alter: impl FnOnce(&mut Observation
     let via = format!("Ingress {}", key.name).into();
     let host = Some(host.into());
     it.exposure = Some(Exposure { via, routed: Some(true), host, dns: Dns::Resolves, ..Exposure::default() }.into());
-    it.strategy = Some(Strategy::named("RollingUpdate"));
+    it.strategy = Some(Strategy::named("RollingUpdate").into());
     it.origin = Some(Origin { commit: Some(it.template.to_string()[..7].into()), ..Origin::default() }.into());
     alter(&mut it);
     Report::new(key, Ok(&it))
@@ -89,8 +90,9 @@ fn crashing() -> Report {
     at("shop/checkout", "2.4.0", 0, |it| {
         let message = "container app exited with code 1, 7 restarts";
         it.wanted.problem = Some(Problem::new(Reason::CONTAINER_EXITED, message, true).into());
-        it.wanted.replicas.iter_mut().zip([3, 2, 2]).for_each(|(replica, restarts)| replica.restarts = restarts);
-        it.wanted.containers[0].restarts =
+        let replicas = it.wanted.replicas.to_vec().into_iter().zip([3, 2, 2]);
+        it.wanted.replicas = replicas.map(|(replica, restarts)| Replica { restarts, ..replica }).collect();
+        Arc::make_mut(&mut it.wanted.containers)[0].restarts =
             Some(Restarts { count: 7, exit_code: Some(1), ..Restarts::default() }.into());
     })
 }
@@ -99,7 +101,8 @@ fn canary() -> Report {
     at("shop/search", "8.5.0", 1, |it| {
         let message = "the canary waits to be promoted at step 2 of 5".into();
         it.hold = Some(Hold { reason: Reason::AWAITING_PROMOTION, message }.into());
-        it.strategy = Some(Strategy { step: Some(2), steps: Some(5), weight: Some(20), ..Strategy::named("Canary") });
+        it.strategy =
+            Some(Strategy { step: Some(2), steps: Some(5), weight: Some(20), ..Strategy::named("Canary") }.into());
         (it.wanted.role, it.wanted.traffic) = (Some(VersionRole::Canary), Some(20));
         (it.previous[0].role, it.previous[0].traffic) = (Some(VersionRole::Stable), Some(80));
     })

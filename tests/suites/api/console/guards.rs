@@ -27,7 +27,9 @@ async fn text_stays_text_only_web_endpoints_are_links_and_nothing_else_is_loaded
     let hostile = |(number, (endpoint, _)): (usize, &(&str, _))| {
         altered(&format!("shop/web-{number}"), MARKUP, 0, |it| {
             it.wanted.problem = Some(Problem::new(Reason(MARKUP.into()), MARKUP, true).into());
-            it.wanted.replicas[0].node = Some(MARKUP.into());
+            let mut replicas = it.wanted.replicas.to_vec();
+            replicas[0].node = Some(MARKUP.into());
+            it.wanted.replicas = replicas.into();
             it.endpoint = Some((*endpoint).into());
         })
     };

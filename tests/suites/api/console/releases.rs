@@ -1,5 +1,6 @@
 //! The list of releases, and a release's own page.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Report;
@@ -51,8 +52,8 @@ fn shop() -> ReleaseRef {
 }
 
 fn join(observation: &mut Observation, of: ReleaseRef, hook: bool) {
-    let membership = ReleaseMembership { of, chart: None, applied: None, hook, comes_first: false, kept: false };
-    observation.origin.get_or_insert_default().release = Some(membership.into());
+    let membership = ReleaseMembership { of, chart: None, hook, comes_first: false, kept: false };
+    Arc::make_mut(observation.origin.get_or_insert_default()).release = Some(membership.into());
 }
 
 pub(super) fn member(workload: &str, tag: &str, ready: u32) -> Report {
@@ -110,7 +111,7 @@ async fn the_list_puts_what_is_stuck_first_and_leads_by_keyboard_to_a_member_and
 
     let redis = altered("data/redis", "7.4", 3, |it| {
         join(it, release(Tool::Helm, "data/redis"), false);
-        it.origin.as_mut().unwrap().release.as_mut().unwrap().chart = Some("redis-20.1.0".into());
+        Arc::make_mut(it.origin.as_mut().unwrap()).release.as_mut().unwrap().chart = Some("redis-20.1.0".into());
     });
     let elsewhere = kustomization("edge", NEW, |status, _| status.destination = Some("edge-kubeconfig".into()));
     let child = kustomization("shop-config", NEW, |status, _| status.parent = Some(shop()));

@@ -1,5 +1,6 @@
 //! What a search finds, what it says of the rest, and the order of what cannot be seen.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, Clock};
@@ -40,9 +41,8 @@ async fn a_search_knows_states_reasons_kinds_environments_labels_and_releases() 
     server.environment("prod", json!("tier=gold")).await;
     let web = altered("shop/web", "v1", 3, |it| {
         let of = of_flux("storefront");
-        let membership =
-            ReleaseMembership { of, chart: None, applied: None, hook: false, comes_first: false, kept: false };
-        it.origin.get_or_insert_default().release = Some(membership.into());
+        let membership = ReleaseMembership { of, chart: None, hook: false, comes_first: false, kept: false };
+        Arc::make_mut(it.origin.get_or_insert_default()).release = Some(membership.into());
     });
     oslo.report(vec![crashing("shop/checkout"), stateful_set("shop/postgres", "17", 3)]).await;
     rome.report(vec![web, kustomization("root", None), kustomization("storefront", Some("root"))]).await;

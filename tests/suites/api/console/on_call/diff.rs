@@ -1,5 +1,7 @@
 //! What changed in a workload's template, and what differs between two places.
 
+use std::sync::Arc;
+
 use adsum_model::observation::HandEdit;
 use adsum_model::template::RESTART_FIELD;
 use adsum_tests::browser::Browser;
@@ -62,7 +64,7 @@ async fn what_the_failures_share_is_named_and_two_places_can_be_compared() {
     }
     let edit = HandEdit { container: "app".into(), field: "memory limit".into(), manager: "kubectl-edit".into() };
     let edited = Template("v1", &[("memory limit", "1Gi"), ("env DB_URL", "#one"), ("cpu limit", "1")]);
-    let edited = edited.report(Some(V1), 3, |it| it.spec.as_mut().unwrap().hand_edits = [edit].into());
+    let edited = edited.report(Some(V1), 3, |it| Arc::make_mut(it.spec.as_mut().unwrap()).hand_edits = [edit].into());
     collectors[12].report(vec![edited]).await;
     open(&browser, &server, "location=test-1,test-6");
     browser.await_text(".cell[title*='its template was edited']", "v1");

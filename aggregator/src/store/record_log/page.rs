@@ -3,22 +3,26 @@
 //! This is a stored format. postcard goes by position, and writes an `Option` like an enum of two variants. So a record
 //! in a new layout can become a third variant, and the pages that are there need no migration.
 
-use std::io::{Read, Write};
+use std::io::{Error, Read, Result, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use adsum_model::{Kind, LocationName, WorkloadKey};
 use lz4_flex::frame::{BlockSize, FrameDecoder, FrameEncoder, FrameInfo};
-use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
+use super::record::EncodedRecord;
 use crate::state::RecordEntry;
-use crate::store::encoding::EncodedRecord;
-use crate::store::sqlite::error::unwritable;
+use crate::store::rows::RecordRow;
 
 /// Before compression. With one more item it still fits one block.
 const FULL_BYTES: usize = 240 << 10;
-const USUAL_ITEM_BYTES: usize = 4 << 10;
+
+pub(in crate::store) struct Page {
+    pub(in crate::store) items: u32,
+    pub(in crate::store) bytes: Vec<u8>,
+}
 
 /// What became of one record in one change.
 #[derive(Serialize, Deserialize)]
@@ -44,12 +48,12 @@ impl<Json> Item<'_, Json> {
 pub(super) fn entry(item: &[u8]) -> Option<(LocationName, Arc<RecordEntry>)> {
     let item: Item<'_> = postcard::from_bytes(item).ok()?;
     let (location, key) = item.names()?;
-    let mut entry = item.record?.decode(key, |_| None);
+    let mut entry = item.record?.decode(key);
     entry.number = item.number;
     Some((location, entry.into()))
 }
 
-fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+pub(crate) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
     let block = if bytes.len() > 64 << 10 { BlockSize::Max256KB } else { BlockSize::Max64KB };
     let info = FrameInfo::new().block_size(block).content_checksum(true);
     let mut frame = FrameEncoder::with_frame_info(info, Vec::with_capacity(bytes.len() / 2));
@@ -57,8 +61,8 @@ fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     Ok(frame.finish()?)
 }
 
-/// Empty if the page is damaged.
-pub(super) fn unpack(page: &[u8]) -> Vec<u8> {
+/// Empty if it is damaged.
+pub(in crate::store) fn decompress(page: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(page.len() * 8);
     FrameDecoder::new(page).read_to_end(&mut bytes).map(|_| bytes).unwrap_or_default()
 }
@@ -74,57 +78,80 @@ pub(super) fn split_items(unpacked: &[u8]) -> Vec<(UnparsedItem<'_>, Range<usize
     items
 }
 
-/// Adds pages at the end of the log.
-pub(super) struct Appender<'a> {
-    database: &'a Connection,
+#[derive(Default)]
+pub(in crate::store) struct PageWriter {
+    full: Vec<Page>,
+    /// The items since the last full page, and how many they are.
     bytes: Vec<u8>,
-    in_page: u32,
-    appended: u64,
+    items: u32,
 }
 
-impl<'a> Appender<'a> {
-    pub(super) fn to(database: &'a Connection, expected: u64) -> Self {
-        let bytes = Vec::with_capacity((expected as usize * USUAL_ITEM_BYTES).min(FULL_BYTES + USUAL_ITEM_BYTES));
-        Self { database, bytes, in_page: 0, appended: 0 }
-    }
-
-    pub(super) fn push(
+impl PageWriter {
+    /// `reported` is the observation as the collector wrote it. Without that, the entry's own is written.
+    pub(super) fn put(
         &mut self,
         number: u64,
-        name: &LocationName,
-        key: &WorkloadKey,
-        record: Option<EncodedRecord<'_, impl Serialize>>,
+        location: &LocationName,
+        entry: &RecordEntry,
+        reported: Option<&RawValue>,
     ) -> Result<()> {
-        self.push_item(&Item { number, key: [name.as_str(), &key.namespace, &key.name, &key.kind.0], record })
+        self.push(&Item {
+            number,
+            key: key(location, &entry.key),
+            record: Some(EncodedRecord::encode(entry, reported)?),
+        })
     }
 
-    pub(super) fn push_item(&mut self, item: &Item<'_, impl Serialize>) -> Result<()> {
-        postcard::to_io(item, &mut self.bytes).map_err(unwritable)?;
+    pub(super) fn delete(&mut self, number: u64, location: &LocationName, deleted: &WorkloadKey) -> Result<()> {
+        self.push::<&str>(&Item { number, key: key(location, deleted), record: None })
+    }
+
+    /// For a log that has no other item of that record, so that its number does not matter.
+    pub(in crate::store) fn put_row(&mut self, RecordRow(key, header, observation): &RecordRow) -> Result<()> {
+        let key = key.each_ref().map(String::as_str);
+        EncodedRecord::with_texts(header, observation.as_deref(), |it| {
+            self.push(&Item { number: 0, key, record: Some(it) })
+        })
+    }
+
+    fn push<Json: Serialize>(&mut self, item: &Item<'_, Json>) -> Result<()> {
+        postcard::to_io(item, self.room()).map_err(Error::other)?;
         self.count_one()
     }
 
     pub(super) fn copy(&mut self, item: &[u8]) -> Result<()> {
-        self.bytes.extend_from_slice(item);
+        self.room().extend_from_slice(item);
         self.count_one()
     }
 
+    /// Growing by steps would copy the page several times.
+    fn room(&mut self) -> &mut Vec<u8> {
+        self.bytes.reserve((FULL_BYTES + (16 << 10)).saturating_sub(self.bytes.len()));
+        &mut self.bytes
+    }
+
     fn count_one(&mut self) -> Result<()> {
-        self.in_page += 1;
+        self.items += 1;
         if self.bytes.len() >= FULL_BYTES { self.close_page() } else { Ok(()) }
     }
 
     fn close_page(&mut self) -> Result<()> {
-        if self.in_page > 0 {
-            let mut insert = self.database.prepare_cached("INSERT INTO record_log (items, page) VALUES (?, ?)")?;
-            insert.execute(params![self.in_page, pack(&self.bytes).map_err(unwritable)?])?;
-            self.appended += u64::from(std::mem::take(&mut self.in_page));
+        if self.items > 0 {
+            self.full.push(Page { items: std::mem::take(&mut self.items), bytes: compress(&self.bytes)? });
             self.bytes.clear();
         }
         Ok(())
     }
 
-    /// Returns how many items it has added.
-    pub(super) fn finish(mut self) -> Result<u64> {
-        self.close_page().map(|()| self.appended)
+    pub(in crate::store) fn take_full(&mut self) -> Vec<Page> {
+        std::mem::take(&mut self.full)
     }
+
+    pub(in crate::store) fn finish(mut self) -> Result<Vec<Page>> {
+        self.close_page().map(|()| self.full)
+    }
+}
+
+fn key<'a>(location: &'a LocationName, key: &'a WorkloadKey) -> [&'a str; 4] {
+    [location.as_str(), &key.namespace, &key.name, &key.kind.0]
 }

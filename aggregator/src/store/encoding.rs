@@ -1,12 +1,9 @@
-//! How a [`Change`] is stored, in either store: as a record, as a JSON document under a kind and a key, or as a row of
-//! the history or the audit log. A new kind of document needs no new table.
+//! How a [`Change`] is stored, in either store: as a JSON document under a kind and a key, as a row of the history or
+//! the audit log, or else in the log of records. A new kind of document needs no new table.
 //!
-//! All of this is a stored format, which aggregators of two releases share during an upgrade. Each skips the kinds of
-//! document that it does not know.
+//! All of this is a stored format, which aggregators of two releases may share during an upgrade. Each skips the kinds
+//! of document that it does not know.
 
-mod record;
-
-use std::borrow::Cow;
 use std::fmt;
 
 use adsum_model::text::from_hex;
@@ -16,10 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Error, Result, from_str};
 
-pub(super) use self::record::{EncodedRecord, decode_record, encode_header, with_record};
 use super::logs::{AuditRow, HistoryRow};
 use crate::state::alerts::{AlertChange, ReceiverId};
-use crate::state::{Change, RecordEntry, SignIn, StoredToken, SyncEntry, View};
+use crate::state::{Change, SignIn, StoredToken, SyncEntry, View};
 
 /// For `ORDER BY`: the view needs a token before its sign-ins. Records are loaded after all documents.
 pub(super) const LOAD_ORDER: &str = "kind <> 'token'";
@@ -56,47 +52,31 @@ impl fmt::Display for DocumentKind {
     }
 }
 
-/// A list of these, as JSON, is what aggregators that share a store read of each other's batches. There a record's
-/// `Body` is its header. SQLite takes the entry itself, and encodes it into a page.
+/// The kind, the key, and the JSON or nothing if it was deleted.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) enum EncodedChange<'a, Body> {
-    /// The record, or nothing if it was deleted; and its observation, or nothing if the stored one stays.
-    Record(Cow<'a, LocationName>, Cow<'a, WorkloadKey>, Option<Body>, #[serde(borrow)] Option<&'a RawValue>),
-    /// The kind, the key, and the document or nothing if it was deleted.
-    Document(DocumentKind, Text, Option<Box<RawValue>>),
-    /// A row of the history or the audit log. It takes a number, and changes no view.
-    #[serde(rename = "archived")]
-    LogRow,
-}
+pub(super) struct Document(pub(super) DocumentKind, pub(super) Text, pub(super) Option<Box<RawValue>>);
 
-/// What one commit writes.
-pub(super) struct Batch<'a, Body> {
-    /// One for each change, in their order.
-    pub(super) changes: Vec<EncodedChange<'a, Body>>,
+/// What one commit writes, besides records.
+pub(super) struct Batch<'a> {
+    /// One for each change, in their order; nothing for a change that is no document's.
+    pub(super) documents: Vec<Option<Document>>,
     pub(super) history: Vec<HistoryRow<'a>>,
     pub(super) audit: Vec<AuditRow<'a>>,
 }
 
-impl<'a, Body> Batch<'a, Body> {
-    pub(super) fn encode(changes: &'a [Change], body: fn(&'a RecordEntry) -> Result<Body>) -> Result<Self> {
-        let mut batch = Self { changes: Vec::with_capacity(changes.len()), history: Vec::new(), audit: Vec::new() };
-        changes.iter().try_for_each(|change| batch.push(change, body))?;
+impl<'a> Batch<'a> {
+    pub(super) fn encode(changes: &'a [Change]) -> Result<Self> {
+        let mut batch = Self { documents: Vec::with_capacity(changes.len()), history: Vec::new(), audit: Vec::new() };
+        changes.iter().try_for_each(|change| batch.push(change))?;
         Ok(batch)
     }
 
-    fn push(&mut self, change: &'a Change, body: fn(&'a RecordEntry) -> Result<Body>) -> Result<()> {
+    fn push(&mut self, change: &'a Change) -> Result<()> {
         use DocumentKind as Kind;
-        let delete = |kind, key: &str| EncodedChange::Document(kind, key.into(), None);
+        let delete = |kind, key: &str| Some(Document(kind, key.into(), None));
         let delivery_key = |receiver: &ReceiverId, number: u64| format!("{}/{number}", receiver.0);
-        let encoded = match change {
-            Change::Record { location, entry, json } => {
-                let record = Some(body(entry)?);
-                EncodedChange::Record(Cow::Borrowed(location), Cow::Borrowed(&entry.key), record, json.as_deref())
-            }
-            Change::RecordDeleted { location, key } => {
-                EncodedChange::Record(Cow::Borrowed(location), Cow::Borrowed(key), None, None)
-            }
+        let document = match change {
+            Change::Record { .. } | Change::RecordDeleted { .. } => None,
             Change::Sync(entry) => put(Kind::Sync, &sync_key(&entry.location, &entry.key()), &**entry)?,
             Change::SyncDeleted { location, key } => delete(Kind::Sync, &sync_key(location, key)),
             Change::Location(location) => put(Kind::Location, location.name.as_str(), location)?,
@@ -120,14 +100,14 @@ impl<'a, Body> Batch<'a, Body> {
             },
             Change::Transition(entry) => {
                 self.history.push(HistoryRow::encode(entry)?);
-                EncodedChange::LogRow
+                None
             }
             Change::Audit(entry) => {
-                self.audit.push(AuditRow::encode(self.changes.len(), entry)?);
-                EncodedChange::LogRow
+                self.audit.push(AuditRow::encode(self.documents.len(), entry)?);
+                None
             }
         };
-        self.changes.push(encoded);
+        self.documents.push(document);
         Ok(())
     }
 }
@@ -136,8 +116,8 @@ fn sync_key(location: &LocationName, WorkloadKey { namespace, name, kind }: &Wor
     format!("{location}/{kind}/{namespace}/{name}")
 }
 
-fn put<Body>(kind: DocumentKind, key: &str, document: &impl Serialize) -> Result<EncodedChange<'static, Body>> {
-    Ok(EncodedChange::Document(kind, key.into(), Some(to_raw_value(document)?)))
+fn put(kind: DocumentKind, key: &str, document: &impl Serialize) -> Result<Option<Document>> {
+    Ok(Some(Document(kind, key.into(), Some(to_raw_value(document)?))))
 }
 
 fn decode_document(kind: DocumentKind, key: &str, json: Option<&str>) -> Result<Option<Change>> {
@@ -184,33 +164,10 @@ pub(super) fn load_document(view: &mut View, kind: &str, key: &str, json: &str) 
     Ok(())
 }
 
-impl<Body> EncodedChange<'_, Body> {
-    /// The location that this retires. The store must delete its records too.
-    pub(super) fn retired_location(&self) -> Option<LocationName> {
-        if let Self::Document(DocumentKind::Location, name, None) = self { name.parse().ok() } else { None }
+impl Document {
+    pub(super) fn decode(&self) -> Result<Option<Change>> {
+        decode_document(self.0, &self.1, self.2.as_deref().map(RawValue::get))
     }
-}
-
-impl EncodedChange<'_, &RawValue> {
-    fn decode(self, view: &View) -> Result<Option<Change>> {
-        match self {
-            Self::Record(location, key, None, _) => {
-                Ok(Some(Change::RecordDeleted { location: location.into_owned(), key: key.into_owned() }))
-            }
-            Self::Record(location, key, Some(header), observation) => {
-                let previous = |key: &WorkloadKey| view.entry(&location, key)?.judged.clone();
-                let entry = decode_record(key.into_owned(), header.get(), observation.map(RawValue::get), previous);
-                Ok(Some(Change::Record { location: location.into_owned(), entry: entry.into(), json: None }))
-            }
-            Self::Document(kind, key, json) => decode_document(kind, &key, json.as_deref().map(RawValue::get)),
-            Self::LogRow => Ok(None),
-        }
-    }
-}
-
-/// Another aggregator's batch, with `None` for each change that leaves the view alone. `view` is as it was before.
-pub(crate) fn decode_batch(json: &str, view: &View) -> Result<Vec<Option<Change>>> {
-    from_str::<Vec<EncodedChange<'_, &RawValue>>>(json)?.into_iter().map(|change| change.decode(view)).collect()
 }
 
 #[cfg(test)]
@@ -240,22 +197,19 @@ mod tests {
     }
 
     #[test]
-    fn every_change_that_the_first_release_wrote_is_still_written_as_it_reads_it() {
-        let dump = include_str!("../../../../tests/contracts/store-postgres-1-every-kind.sql");
+    fn every_document_that_the_first_release_wrote_is_still_written_as_it_reads_it() {
+        let dump = include_str!("../../../tests/contracts/store-postgres-1-every-kind.sql");
         let mut kinds = BTreeSet::new();
         for row in dump.lines().filter(|line| line.starts_with("INSERT INTO adsum_changes")) {
             let json = row.split_once("+00', '").unwrap().1.strip_suffix("');").unwrap().replace("''", "'");
-            let decoded = decode_batch(&json, &View::default()).unwrap();
-            for (change, mut released) in decoded.into_iter().zip(from_str::<Vec<Value>>(&json).unwrap()) {
-                let Some(change) = change else { continue };
-                let ours = serde_json::to_value(&Batch::encode(&[change], encode_header).unwrap().changes[0]).unwrap();
-                // An observation is stored as the collector wrote it, and decoding does not keep that text.
-                released.pointer_mut("/record/3").map(Value::take);
-                assert!(contains(&ours, &released), "{ours}\n{released}");
-                kinds.insert(released["document"][0].as_str().unwrap_or("record").to_owned());
+            for released in from_str::<Vec<Value>>(&json).unwrap().iter().filter_map(|change| change.get("document")) {
+                let Some(change) = Document::deserialize(released).unwrap().decode().unwrap() else { continue };
+                let ours = serde_json::to_value(&Batch::encode(&[change]).unwrap().documents[0]).unwrap();
+                assert!(contains(&ours, released), "{ours}\n{released}");
+                kinds.insert(released[0].as_str().unwrap().to_owned());
             }
         }
-        let expected = "aggregator alert delivery location plan record session sign-in silence token";
+        let expected = "aggregator alert delivery location plan session sign-in silence token";
         assert_eq!(Vec::from_iter(kinds).join(" "), expected);
     }
 
@@ -265,7 +219,7 @@ mod tests {
         fn rewritten<T: Serialize + for<'de> Deserialize<'de>>(json: &Value) -> Result<Value> {
             serde_json::to_value(T::deserialize(json)?)
         }
-        for line in include_str!("../../../../tests/contracts/stored-keys-1.jsonl").lines() {
+        for line in include_str!("../../../tests/contracts/stored-keys-1.jsonl").lines() {
             let (kind, released): (&str, Value) = from_str(line).unwrap();
             let ours = match kind {
                 "aggregator" => rewritten::<Peer>(&released),
@@ -288,10 +242,8 @@ mod tests {
     }
 
     #[test]
-    fn a_document_of_an_unknown_kind_is_skipped_and_keeps_its_number() {
-        let batch = r#"[{"document":["release","a",{}]},"archived",{"document":["location","oslo",null]}]"#;
-        let decoded = decode_batch(batch, &View::default()).unwrap();
-        assert!(matches!(decoded[..], [None, None, Some(Change::LocationRetired(_))]));
+    fn a_document_of_an_unknown_kind_is_skipped() {
+        assert!(from_str::<Document>(r#"["release","a",{}]"#).unwrap().decode().unwrap().is_none());
         load_document(&mut View::default(), "release", "a", "{}").unwrap();
     }
 }
