@@ -38,6 +38,11 @@ impl Timestamp {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
     }
 
+    /// Such as `52m ago`.
+    pub fn ago(self, now: Self) -> String {
+        format!("{} ago", short_age(now.since(self)))
+    }
+
     /// The time to the second, for sentences.
     pub fn to_seconds(self) -> String {
         self.format(SecondsFormat::Secs)

@@ -54,6 +54,7 @@ fn measure(figures: &mut Figures, build: &Build, cluster: &Cluster, pods: usize)
     // The other kinds may take longer.
     std::thread::sleep(AT_REST / 3);
     figures.note("peak after listing again", memory(collector.id(), "VmHWM"), "MiB");
+    figures.note("of that, pages of the program's file", memory(collector.id(), "RssFile"), "MiB");
 }
 
 /// The bytes of every packet so far, both ways, of the one connection to an aggregator.

@@ -14,7 +14,7 @@ use crate::objects::{self, Deployment};
 
 pub const SCOPE: &str = "Inspect";
 /// These make a dump of about 213 MB.
-const PODS: usize = 8_000;
+const PODS: usize = 12_350;
 pub const WATCHED: [u32; 2] = [1_000, 10_000];
 
 pub fn run(figures: &mut Figures, build: &Build) {

@@ -90,7 +90,12 @@ impl Cluster {
 
     #[track_caller]
     pub fn apply(&self, object: &Value) {
-        self.script("kubectl", &["--namespace", "shop", "apply", "--filename", "-"], &object.to_string());
+        self.apply_in("shop", object);
+    }
+
+    #[track_caller]
+    pub fn apply_in(&self, namespace: &str, object: &Value) {
+        self.script("kubectl", &["--namespace", namespace, "apply", "--filename", "-"], &object.to_string());
     }
 
     /// Creates an object that has a `generateName`, and returns the name that it got.

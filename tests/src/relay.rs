@@ -1,6 +1,7 @@
 //! A loopback port that passes connections on, as a load balancer does, and fails as a network does.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
@@ -12,6 +13,8 @@ use crate::background::{Background, block_on};
 struct RelayState {
     upstreams: Vec<u16>,
     frozen: bool,
+    /// Each new connection is cut after this long.
+    lifetime: Option<Duration>,
     /// Raising either counter acts on the connections that are open at that moment.
     cuts: u32,
     half_openings: u32,
@@ -54,6 +57,12 @@ impl Relay {
         self.state.send_modify(|it| it.cuts += 1);
     }
 
+    /// Closes every connection, and each later one after this long.
+    pub fn flap(&self, lifetime: Option<Duration>) {
+        self.state.send_modify(|it| it.lifetime = lifetime);
+        self.cut();
+    }
+
     /// Leaves every connection half open: neither end hears of the other again, until a cut. New ones work.
     pub fn leave_half_open(&self) {
         self.state.send_modify(|it| it.half_openings += 1);
@@ -75,7 +84,7 @@ impl Relay {
 }
 
 async fn relay(mut client: TcpStream, turn: usize, state: Arc<watch::Sender<RelayState>>) {
-    let RelayState { upstreams, cuts, half_openings, .. } = state.borrow().clone();
+    let RelayState { upstreams, cuts, half_openings, lifetime, .. } = state.borrow().clone();
     let mut server = None;
     for port in upstreams.iter().cycle().skip(turn % upstreams.len().max(1)).take(upstreams.len()) {
         server = TcpStream::connect(("127.0.0.1", *port)).await.ok();
@@ -90,6 +99,7 @@ async fn relay(mut client: TcpStream, turn: usize, state: Arc<watch::Sender<Rela
     let mut watching = state.subscribe();
     let is_half_open = tokio::select! {
         half_open = carry(from_client, to_server, &state, true) => half_open,
+        () = tokio::time::sleep(lifetime.unwrap_or_default()), if lifetime.is_some() => false,
         _ = carry(from_server, to_client, &state, false) => false,
         now = async { watching.wait_for(|it| (it.cuts, it.half_openings) != (cuts, half_openings)).await.unwrap().cuts } => now == cuts,
     };

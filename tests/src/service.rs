@@ -53,6 +53,13 @@ impl Service {
         Self::start(Some(Postgres::start()), flags)
     }
 
+    /// Names its store, with nothing in between.
+    pub fn store_flag(&self) -> String {
+        self.postgres
+            .as_ref()
+            .map_or("--data-dir data".to_owned(), |it| format!("--database-url {}", it.url(&self.database)))
+    }
+
     pub fn postgres(&mut self) -> &mut Postgres {
         self.postgres.as_mut().unwrap()
     }

@@ -29,7 +29,7 @@ impl CertificateProblems {
             _ => None,
         }));
         let earlier = std::mem::take(&mut self.0);
-        let troubled = at.view.troubled_certificates().filter(|_| rules.on_certificate);
+        let troubled = at.view.troubled_certificates().filter(|_| rules.raises(AlertKind::Certificate));
         let problems = troubled.filter_map(|(name, entry)| {
             let location = at.view.location(name)?;
             let delay = rules.delay(KIND, location)?;

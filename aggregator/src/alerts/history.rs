@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use adsum_model::api::{AlertKind, TransitionDetail, TransitionEvent};
 use adsum_model::{LocationName, Timestamp, WorkloadKey};
 
+use super::silences;
 use crate::state::alerts::{AlertChange, AlertMember, LeaveReason, StoredAlert, StoredSilence};
 use crate::state::{Change, View, expected_key};
 
@@ -57,7 +58,7 @@ fn of_silence(view: &View, silence: &StoredSilence, detail: &TransitionDetail, n
     let in_location = |name: &LocationName| match &silence.workload {
         None => Some(Change::transition(name, None, now, detail.clone())),
         Some(workload) => {
-            let missing = || view.missing_in(name).iter().map(expected_key).find(|key| workload.fits(key));
+            let missing = || view.missing_in(name).iter().map(expected_key).find(|key| silences::names(workload, key));
             let key = view.resolve(name, workload).map(|it| it.key.clone()).or_else(missing)?;
             Some(of_record(view, name, Some(&key), detail.clone(), now))
         }

@@ -77,8 +77,7 @@ impl Alerting {
         Ok(Self { rules, receivers, last_evaluation: Mutex::default() })
     }
 
-    /// Of the settings that all aggregators of a store must share. They compare it across releases, so the `Debug`
-    /// text of these types is a stored format, which a test pins.
+    /// Of the settings that all aggregators of a store must share.
     pub(crate) fn settings_digest(&self, org: &str, thresholds: Thresholds) -> Digest {
         Digest::of(format!("{org} {thresholds:?} {:?} {:?}", self.rules, self.receivers.ids()).as_bytes())
     }

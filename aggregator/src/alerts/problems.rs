@@ -161,9 +161,10 @@ impl Detector {
         let mut earlier = self.workload_starts.take().unwrap_or_default();
         let starts = self.workload_starts.insert(HashMap::new());
         let mut problems = Vec::new();
-        let states =
-            [State::Failed, State::Down].into_iter().filter(|_| rules.on_failed || rules.on_down || rules.on_degraded);
-        let states = states.chain(rules.on_degraded.then_some(State::Degraded));
+        let raises_any =
+            [AlertKind::Failed, AlertKind::Down, AlertKind::Degraded].into_iter().any(|it| rules.raises(it));
+        let states = [State::Failed, State::Down].into_iter().filter(|_| raises_any);
+        let states = states.chain(rules.raises(AlertKind::Degraded).then_some(State::Degraded));
         for (location, entry, judged) in states.flat_map(|state| records_in(view, state)) {
             let key = &entry.key;
             let reason = &judged.verdict.reason.0;

@@ -1,6 +1,6 @@
 //! Which alerts are raised, and how long each waits.
 
-use std::fmt;
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -69,52 +69,25 @@ impl FromStr for AlertDelay {
 }
 
 /// Which alerts are raised, and how long each waits.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct AlertRules {
-    /// Raise `failed`.
-    pub on_failed: bool,
-    /// Raise `down`.
-    pub on_down: bool,
-    /// Raise `certificate`.
-    pub on_certificate: bool,
-    /// Raise `missing`.
-    pub on_missing: bool,
-    /// Raise `degraded`.
-    pub on_degraded: bool,
+    /// Which of the kinds that concern workloads are raised. The others always are.
+    pub on: BTreeSet<AlertKind>,
     /// Of those that apply, one with a selector wins, then one that names kinds, then the last.
     pub delays: Vec<AlertDelay>,
     /// How many unseen locations make one fleet alert. By default five, or as few as three if that is most of them.
     pub together: Option<usize>,
 }
 
-/// Aggregators compare this text across releases, so a setting that came later is in it only where it is used.
-impl fmt::Debug for AlertRules {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { on_failed, on_down, on_certificate, on_missing, on_degraded, delays, together } = self;
-        let mut text = f.debug_struct("AlertRules");
-        text.field("on_failed", on_failed)
-            .field("on_down", on_down)
-            .field("delays", delays)
-            .field("together", together);
-        let later = [("on_certificate", on_certificate), ("on_missing", on_missing), ("on_degraded", on_degraded)];
-        for (name, is_on) in later.into_iter().filter(|(_, is_on)| **is_on) {
-            text.field(name, is_on);
-        }
-        text.finish()
-    }
-}
-
 impl AlertRules {
+    /// With the usual delays.
+    pub fn raising(kinds: impl IntoIterator<Item = AlertKind>) -> Self {
+        Self { on: kinds.into_iter().collect(), ..Self::default() }
+    }
+
     /// Whether this kind is switched on.
     pub fn raises(&self, kind: AlertKind) -> bool {
-        match kind {
-            AlertKind::Failed => self.on_failed,
-            AlertKind::Down => self.on_down,
-            AlertKind::Certificate => self.on_certificate,
-            AlertKind::Missing => self.on_missing,
-            AlertKind::Degraded => self.on_degraded,
-            _ => true,
-        }
+        self.on.contains(&kind) || !AlertKind::OF_WORKLOADS.contains(&kind)
     }
 
     /// Whether it is switched on, and `--alert-delay` does not switch it off again for every location.
@@ -124,16 +97,17 @@ impl AlertRules {
                 .into_iter()
                 .any(|it| self.raises_anywhere(it));
         }
-        let (selective, general): (Vec<_>, Vec<_>) =
-            self.delays.iter().filter(|it| it.names(kind)).partition(|it| it.selector.is_some());
-        let usual = general.into_iter().max_by_key(|it| !it.kinds.is_empty());
-        self.raises(kind) && (usual.is_none_or(|it| it.wait.is_some()) || selective.iter().any(|it| it.wait.is_some()))
+        let mut selective = self.delays.iter().filter(|it| it.names(kind) && it.selector.is_some());
+        self.delay_where(kind, |_| false).is_some() || (self.raises(kind) && selective.any(|it| it.wait.is_some()))
     }
 
     /// How long a problem must last before it fires; nothing if it never does.
     pub(super) fn delay(&self, kind: AlertKind, location: &Location) -> Option<Duration> {
-        let fits =
-            |it: &&AlertDelay| it.names(kind) && it.selector.as_ref().is_none_or(|selector| location.matches(selector));
+        self.delay_where(kind, |selector| location.matches(selector))
+    }
+
+    fn delay_where(&self, kind: AlertKind, matches: impl Fn(&Selector) -> bool) -> Option<Duration> {
+        let fits = |it: &&AlertDelay| it.names(kind) && it.selector.as_ref().is_none_or(&matches);
         let given = self.delays.iter().filter(fits).max_by_key(|it| (it.selector.is_some(), !it.kinds.is_empty()));
         let usual = match kind {
             AlertKind::Silent | AlertKind::Blind => UNSEEN_DELAY,

@@ -103,6 +103,11 @@ fn of_location<'a>(view: &'a View, location: &Location, now: Timestamp) -> Optio
     whole.filter(|it| it.covers(view.fleet_config(), location)).max_by_key(|it| it.until)
 }
 
+/// Whether a silence's workload is this one. One that is expected and missing may have no kind, and then any will do.
+pub(super) fn names(workload: &WorkloadRef, key: &WorkloadKey) -> bool {
+    if key.kind.0.is_empty() { namespaced_name(workload) == name_of(key) } else { workload.fits(key) }
+}
+
 /// The last to end of the silences of a workload, or of the operator's resource in whose place it alerts.
 pub(super) fn of_workload<'a>(
     view: &'a View,
@@ -112,10 +117,7 @@ pub(super) fn of_workload<'a>(
 ) -> Option<&'a StoredSilence> {
     let judged = view.entry(&location.name, key).and_then(|entry| entry.judged.as_ref());
     let owner = judged.and_then(|it| it.observation.owner()).map(|it| it.in_namespace(&key.namespace));
-    let fits = |workload: &WorkloadRef| match key.kind.0.is_empty() {
-        true => namespaced_name(workload) == name_of(key),
-        false => workload.fits(key) || owner.as_ref().is_some_and(|it| workload.fits(it)),
-    };
+    let fits = |workload: &WorkloadRef| names(workload, key) || owner.as_ref().is_some_and(|it| names(workload, it));
     let own = active(view, now).filter(|it| it.workload.as_ref().is_some_and(fits));
     own.filter(|it| it.covers(view.fleet_config(), location)).max_by_key(|it| it.until)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::api::STORE_FAILS;
 use adsum_model::link::{Question, Reply};
-use adsum_model::{LocationName, Text, millis};
+use adsum_model::{LocationName, millis};
 use adsum_transport::EndpointError;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -42,8 +42,6 @@ pub(crate) enum Unanswered {
 pub(crate) struct ForwardedRequest {
     to: PeerId,
     location: LocationName,
-    /// Only an aggregator of the first release reads it, and needs it.
-    capability: Text,
     question: Question,
     deadline_ms: u64,
 }
@@ -90,8 +88,7 @@ impl Links {
             Some(to) => {
                 // A shorter deadline lets the other aggregator answer that it is the collector which is silent.
                 let deadline_ms = millis(deadline * 9 / 10);
-                let capability = question.capability().into();
-                let request = ForwardedRequest { to, location: location.clone(), capability, question, deadline_ms };
+                let request = ForwardedRequest { to, location: location.clone(), question, deadline_ms };
                 self.forward(request, deadline).await
             }
         };
@@ -117,24 +114,5 @@ impl Links {
         }
         let deadline = Duration::from_millis(asked.deadline_ms).min(LONGEST_DEADLINE);
         self.ask_here(&asked.location, asked.question, deadline).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::{Value, from_str, to_value};
-
-    use super::*;
-
-    #[test]
-    fn what_aggregators_of_the_first_release_ask_and_answer_is_read_and_written_alike() {
-        for line in include_str!("../../../tests/contracts/peers-1.jsonl").lines() {
-            let released: Value = from_str(line).unwrap();
-            let ours = match released.get("question") {
-                Some(_) => from_str::<ForwardedRequest>(line).and_then(to_value),
-                None => from_str::<Answer>(line).and_then(to_value),
-            };
-            assert_eq!(ours.unwrap(), released);
-        }
     }
 }

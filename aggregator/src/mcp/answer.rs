@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use adsum_model::api::{StateOrMissing, Unseen};
-use adsum_model::{Access, Timestamp, capped, printable, short_age};
+use adsum_model::{Access, Timestamp, capped, printable};
 
 use crate::grouping::grouped;
 
@@ -49,10 +49,6 @@ pub(super) fn states(counts: &BTreeMap<StateOrMissing, u32>) -> String {
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|(state, _)| state.urgency());
     Vec::from_iter(counts.iter().map(|(state, count)| format!("{count} {}", state.as_str()))).join(", ")
-}
-
-pub(super) fn ago(time: Timestamp, now: Timestamp) -> String {
-    format!("{} ago", short_age(now.since(time)))
 }
 
 struct Section {

@@ -5,9 +5,8 @@ use adsum_model::api::{
     WorkloadProblem,
 };
 use adsum_model::{Timestamp, WorkloadKey, as_typed, count, parse_duration, short_age};
-use serde::Serialize;
 
-use super::answer::{Answer, ago, data, names, saying, some_of, states};
+use super::answer::{Answer, data, names, saying, some_of, states};
 use super::tools::Arguments;
 use crate::grouping::grouped;
 use crate::query::{self, QueryError, Reader};
@@ -75,7 +74,7 @@ pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Ans
     );
     answer.section("What the failures share", overview.shared.iter().map(|it| data(&it.message)));
     let rollouts = overview.rollouts.iter().map(|it| {
-        let (version, began) = (data(&it.version), ago(it.since, time));
+        let (version, began) = (data(&it.version), it.since.ago(time));
         format!(
             "{} to {version}, begun {began} ({}){}",
             as_typed(&it.workload),
@@ -88,7 +87,7 @@ pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Ans
         format!(
             "{} {} in {}{}",
             as_typed(&it.workload),
-            ago(it.time, time),
+            it.time.ago(time),
             some_of(&it.locations, it.location_count),
             saying(&it.message)
         )
@@ -172,10 +171,6 @@ pub(super) async fn commit(reader: &Reader, arguments: &Arguments) -> Result<Ans
     Ok(answer)
 }
 
-fn word(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|it| it.as_str().map(String::from)).unwrap_or_default()
-}
-
 pub(super) async fn history(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
     let period = arguments.since.as_deref().map(parse_duration).transpose().map_err(QueryError::BadDuration)?;
     let mut selection = reader.select(&arguments.filter())?;
@@ -188,7 +183,7 @@ pub(super) async fn history(reader: &Reader, arguments: &Arguments) -> Result<An
         (
             it.time.millis() / 1_000 / TOGETHER_SECONDS,
             it.key(),
-            word(it.detail.event),
+            it.detail.event.to_string(),
             version,
             it.detail.reason.as_ref().map_or_else(|| it.detail.message.to_string(), |reason| reason.0.to_string()),
         )

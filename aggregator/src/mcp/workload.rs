@@ -3,7 +3,7 @@
 use adsum_model::Timestamp;
 use adsum_model::api::{Cause, ChangeGroup, Comparison, FieldDifference, FieldValue, LastWorked};
 
-use super::answer::{Answer, ago, data, names, saying, states};
+use super::answer::{Answer, data, names, saying, states};
 use super::fleet::stage_group;
 use super::tools::Arguments;
 use crate::query::{self, QueryError, Reader};
@@ -25,7 +25,7 @@ fn cause(Cause { state, reason, locations, versions, details }: &Cause) -> Strin
 }
 
 fn change(ChangeGroup { locations, version, summary, time, .. }: &ChangeGroup, now: Timestamp) -> String {
-    let when = time.map(|time| format!(", {}", ago(time, now))).unwrap_or_default();
+    let when = time.map(|time| format!(", {}", time.ago(now))).unwrap_or_default();
     format!("{} in {}{when}{}", data(version), names(locations), saying(summary))
 }
 

@@ -10,7 +10,7 @@ use super::token::Claims;
 use crate::secrets::TokenHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "StoredForm", into = "StoredForm")]
+#[serde(tag = "form", content = "purpose", rename_all = "lowercase")]
 pub(crate) enum Form {
     /// The code in a link to the console. It is traded once for a cookie.
     Link,
@@ -18,36 +18,6 @@ pub(crate) enum Form {
     Cookie,
     /// Shows that the token was found able to do the one thing that has this digest. It is no good without the token.
     Ticket(Digest),
-}
-
-/// The first release fails on any other form, so a ticket is stored as a link with a purpose.
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "form", rename_all = "lowercase")]
-enum StoredForm {
-    Link {
-        #[serde(skip_serializing_if = "Option::is_none")]
-        purpose: Option<Digest>,
-    },
-    Cookie,
-}
-
-impl From<StoredForm> for Form {
-    fn from(stored: StoredForm) -> Self {
-        match stored {
-            StoredForm::Link { purpose } => purpose.map_or(Self::Link, Self::Ticket),
-            StoredForm::Cookie => Self::Cookie,
-        }
-    }
-}
-
-impl From<Form> for StoredForm {
-    fn from(form: Form) -> Self {
-        match form {
-            Form::Link => Self::Link { purpose: None },
-            Form::Cookie => Self::Cookie,
-            Form::Ticket(purpose) => Self::Link { purpose: Some(purpose) },
-        }
-    }
 }
 
 /// This is a stored format: a new field needs a default.
@@ -73,8 +43,7 @@ pub(crate) struct SignIn {
 }
 
 impl SignIn {
-    /// As it is made here, it has no token's id and no claims, and so signs nobody in. A ticket stays so, since the
-    /// first release takes it for a link.
+    /// As it is made here, it has no token's id and no claims, and so signs nobody in. A ticket stays so.
     pub(crate) fn new(hash: TokenHash, token_hash: TokenHash, form: Form, now: Timestamp) -> Self {
         let expires = match form {
             Form::Link => now + Duration::from_hours(1),
@@ -86,21 +55,5 @@ impl SignIn {
 
     pub(crate) fn is_ticket_for(&self, token: &TokenHash, purpose: Digest, now: Timestamp) -> bool {
         self.token_hash == *token && self.form == Form::Ticket(purpose) && now < self.expires
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn to_the_first_release_a_ticket_is_a_link_of_no_token() {
-        let ticket = SignIn::new([1; 32], [2; 32], Form::Ticket(Digest(255)), Timestamp::default());
-        let stored = serde_json::to_value(&ticket).unwrap();
-        let expires = "1970-01-01T00:01:00.000Z";
-        assert_eq!(stored, json!({"tokenId": "", "form": "link", "purpose": "00000000000000ff", "expires": expires}));
-        assert_eq!(serde_json::from_value::<SignIn>(stored).unwrap().form, ticket.form);
     }
 }

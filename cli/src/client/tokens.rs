@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use adsum_model::api::{Filter, IssuedToken, NewToken, Token, TokenList};
-use adsum_model::{LocationName, Role, Timestamp, parse_duration, short_age};
+use adsum_model::{LocationName, Role, Timestamp, parse_duration};
 use anyhow::ensure;
 
 use super::empty;
@@ -120,7 +120,7 @@ pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
 
 fn expiry(end: Timestamp, now: Timestamp) -> Cell {
     match end <= now {
-        true => Cell::new(format!("expired {} ago", short_age(now.since(end)))).toned(Tone::Faint),
+        true => Cell::new(format!("expired {}", end.ago(now))).toned(Tone::Faint),
         false => Cell::new(end.to_seconds()),
     }
 }
@@ -134,7 +134,7 @@ fn row(token: &Token, now: Timestamp) -> Vec<Cell> {
         limit(token.grant.namespaces.iter().map(String::as_str).collect()),
         Cell::new(token.created.to_seconds()),
         token.expires.map_or(Cell::new("never"), |end| expiry(end, now)),
-        Cell::or_dash(token.last_used.map(|time| format!("{} ago", short_age(now.since(time))))),
+        Cell::or_dash(token.last_used.map(|time| time.ago(now))),
         Cell::or_dash(token.revoked_at.map(|time| time.to_seconds())),
         Cell::new(&token.name),
     ]

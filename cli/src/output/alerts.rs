@@ -32,7 +32,7 @@ fn row(alert: &Alert, now: Timestamp, wide: bool) -> Vec<Cell> {
         Severity::Warning => Tone::Warning,
     };
     let status = match alert.resolved_at {
-        Some(resolved) => Cell::new(format!("resolved {} ago", short_age(now.since(resolved)))).toned(Tone::Faint),
+        Some(resolved) => Cell::new(format!("resolved {}", resolved.ago(now))).toned(Tone::Faint),
         None => Cell::new(Vec::from_iter(marks.into_iter().filter_map(|(is, word)| is.then_some(word))).join(", "))
             .toned(tone),
     };

@@ -26,7 +26,7 @@ pub(crate) fn table(log: &AuditLog, wide: bool) -> Table {
         vec![
             Cell::new(&entry.id),
             Cell::new(entry.time.to_seconds()),
-            Cell::new(format!("{} ago", short_age(log.time.since(entry.time)))),
+            Cell::new(entry.time.ago(log.time)),
             Cell::new(who),
             Cell::new(&entry.location),
             Cell::new(format!("{}/{}", entry.namespace, entry.workload)),

@@ -23,7 +23,7 @@ fn cells(certificate: &HostCertificate, now: Timestamp, exact: bool) -> Vec<Cell
     let expires = not_after.map(|end| match end > now {
         _ if exact => end.to_seconds(),
         true => format!("in {}", short_age(end.since(now))),
-        false => format!("{} ago", short_age(now.since(end))),
+        false => end.ago(now),
     });
     vec![
         Cell::new(host),

@@ -49,7 +49,7 @@ fn facts(Record { status, release, .. }: &Record, now: Timestamp) -> Table {
         ("Message", Some(status.message.clone()).filter(|message| !message.is_empty())),
         ("Last known", last_known),
         ("First missing step", missing),
-        ("Seen", status.confirmed_at.map(|confirmed| format!("{} ago", short_age(now.since(confirmed))))),
+        ("Seen", status.confirmed_at.map(|confirmed| confirmed.ago(now))),
         ("Last change", status.versions.first().and_then(|wanted| wanted.changed.clone())),
         ("Release", release.clone()),
         ("Part of", status.owner.as_ref().map(ToString::to_string)),

@@ -2,7 +2,7 @@
 
 use adsum_model::api::{ChangeGroup, ComparedSide, Comparison, Diff, FieldValue};
 use adsum_model::template::{FieldChange, TemplateChange};
-use adsum_model::{LocationName, Timestamp, count, first_few, short_age};
+use adsum_model::{LocationName, Timestamp, count, first_few};
 
 use super::table::{Cell, Table, Tone};
 use super::{listed, print_indented, print_lines};
@@ -20,7 +20,7 @@ pub(crate) fn print(diff: &Diff, wide: bool) -> anyhow::Result<()> {
         diff.changes[..shown].iter().enumerate()
     {
         let subject = format!("{} in {}", diff.workload, listed(locations, wide));
-        let ago = time.map(|time| format!(", {} ago", short_age(diff.time.since(time)))).unwrap_or_default();
+        let ago = time.map(|time| format!(", {}", time.ago(diff.time))).unwrap_or_default();
         let heading = match change {
             Some(change) if change.fields.is_empty() || change.is_restart() => {
                 format!("{subject}{ago}: {version}, {summary}")

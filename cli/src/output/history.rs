@@ -98,7 +98,7 @@ pub(crate) fn table(history: &History, columns: Columns) -> Table {
                }| {
         vec![
             Cell::new(if columns.time { local.show(*time) } else { time.to_seconds() }),
-            Cell::new(format!("{} ago", short_age(history.time.since(*time)))),
+            Cell::new(time.ago(history.time)),
             Cell::new(first_few(locations)),
             Cell::or_dash(workload),
             Cell::new(word).toned(tone),

@@ -61,7 +61,7 @@ pub(crate) fn table(rows: &[Row<'_>], now: Timestamp, wide: bool) -> Table {
                 1 => Cell::dash_if_empty(&run.label),
                 _ => Cell::new(format!("{}#{}", run.label, run.workload_version)),
             },
-            Cell::new(format!("{} ago", short_age(now.since(run.start_time)))),
+            Cell::new(run.start_time.ago(now)),
             Cell::or_dash(end.map(|end| short_age(end.since(run.start_time)))),
             Cell::or_dash(
                 run.replica.as_ref().map(|it| if run.replica_gone { format!("{it} (gone)") } else { it.clone() }),

@@ -83,9 +83,7 @@ impl Writer {
 
     fn changed(&self, ChangeGroup { locations, summary, time, change, earlier, .. }: &ChangeGroup) -> Vec<Line> {
         let verb = if change.as_ref().is_some_and(|it| it.rollback) { "Rolled back" } else { "Changed" };
-        let ago = |time: Option<Timestamp>| {
-            time.map(|time| format!(" {} ago", short_age(self.now.since(time)))).unwrap_or_default()
-        };
+        let ago = |time: Option<Timestamp>| time.map(|time| format!(" {}", time.ago(self.now))).unwrap_or_default();
         let before =
             earlier.iter().map(|change| (format!("  and before that{}: {change}", ago(change.time())), Tone::Plain));
         std::iter::once((format!("{verb}{} in {}: {summary}", ago(*time), self.names(locations)), Tone::Plain))
@@ -104,12 +102,11 @@ impl Writer {
         let from =
             Some(provenance(version)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();
         if *of_runs {
-            let ago = until.map(|time| format!(", {} ago", short_age(self.now.since(time)))).unwrap_or_default();
+            let ago = until.map(|time| format!(", {}", time.ago(self.now))).unwrap_or_default();
             return (format!("Last good run: {}{from} in {}{ago}", version.name(), self.names(locations)), Tone::Plain);
         }
         let latest = if locations.len() > 1 { " at the latest" } else { "" };
-        let until =
-            until.map(|until| format!(", until {} ago{latest}", short_age(self.now.since(until)))).unwrap_or_default();
+        let until = until.map(|until| format!(", until {}{latest}", until.ago(self.now))).unwrap_or_default();
         let serving = match still_serving.len() {
             0 => String::new(),
             all if all == locations.len() => "; it still serves there".to_owned(),

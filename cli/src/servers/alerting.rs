@@ -99,13 +99,8 @@ impl AlertFlags {
     }
 
     pub(super) fn settings(self, storage: &Storage) -> anyhow::Result<AlertSettings> {
-        let is_on = |kind| self.alert_on.contains(&kind);
         let rules = AlertRules {
-            on_failed: is_on(AlertKind::Failed),
-            on_down: is_on(AlertKind::Down),
-            on_certificate: is_on(AlertKind::Certificate),
-            on_missing: is_on(AlertKind::Missing),
-            on_degraded: is_on(AlertKind::Degraded),
+            on: self.alert_on.into_iter().collect(),
             together: self.alert_together.map(|it| it as usize),
             delays: self.alert_delay,
         };

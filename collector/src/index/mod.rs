@@ -17,10 +17,12 @@ use self::groups::Groups;
 pub(crate) use self::groups::{Group, Member};
 use self::unowned::MissingOwners;
 use crate::objects::{
-    Body, EndpointSlice, Object, ObjectRef, PODS, Resource, ResourceCatalog, Template, WatchTarget, Workload,
+    Body, EndpointSlice, Object, ObjectRef, PODS, Pod, Resource, ResourceCatalog, Template, WatchTarget, Workload,
 };
 
 const POD_DELETIONS_PER_OWNER: usize = 16;
+/// Twice the nodes of the largest cluster.
+const MAX_NODE_NAMES: usize = 10_000;
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -31,6 +33,8 @@ pub(crate) struct Index {
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
     /// For each name, the objects that refer to it, whether or not it exists.
     referrers: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
+    /// One copy of each for its pods. It is emptied when it is full, since nodes come and go.
+    node_names: HashSet<Text>,
     deleted_jobs: DeletedJobs,
     groups: Groups,
     missing_owners: MissingOwners,
@@ -157,11 +161,22 @@ impl Index {
     }
 
     /// The copy already held, if it is the same, so that listing again does not hold everything twice.
-    pub(crate) fn share(&self, object: Object) -> Arc<Object> {
+    pub(crate) fn share(&mut self, mut object: Object) -> Arc<Object> {
+        self.share_node_name(&mut object);
         let same = |held: &&Arc<Object>| {
             (&held.meta.uid, &held.meta.resource_version) == (&object.meta.uid, &object.meta.resource_version)
         };
         self.by_ref.get(&object.object_ref()).filter(same).cloned().unwrap_or_else(|| Arc::new(object))
+    }
+
+    fn share_node_name(&mut self, object: &mut Object) {
+        if let Body::Pod(Pod { node: Some(node), .. }) = &mut object.body {
+            if self.node_names.len() >= MAX_NODE_NAMES {
+                self.node_names.clear();
+            }
+            self.node_names.insert(node.clone());
+            self.node_names.get(node).into_iter().for_each(|shared| *node = shared.clone());
+        }
     }
 
     /// Replaces all objects of a target. No workload is touched here: a list changes the watch's health, and that makes
@@ -205,6 +220,7 @@ impl Index {
             Some(replaced) => self.remove_unseen(replaced),
             None => {}
         }
+        Arc::get_mut(&mut object).into_iter().for_each(|object| self.share_node_name(object));
         let sibling = object.meta.owner.as_ref().and_then(|owner| self.by_owner.get(&owner.uid)?.last());
         if let (Some(object), Some(sibling)) = (Arc::get_mut(&mut object), sibling) {
             object.share_texts(sibling);
@@ -217,7 +233,7 @@ impl Index {
             self.by_owner.entry(owner.uid.clone()).or_default().push(object.clone());
         }
         for named in &object.meta.refers_to {
-            self.referrers.entry(named.clone()).or_default().push(object.clone());
+            self.referrers.entry(named.clone()).or_insert_with(|| Vec::with_capacity(1)).push(object.clone());
         }
         if object.resource == *PODS {
             self.drop_events_overtaken_by(&object);

@@ -110,11 +110,8 @@ impl Object {
                 let alike = containers.filter(|(own, others)| own.spec == others.spec);
                 alike.for_each(|(own, others)| own.spec = others.spec.clone());
             }
-            (Body::Revision(own), Body::Revision(others)) => own.template.literals.share(&others.template.literals),
-            (Body::Job(own), Body::Job(others)) => {
-                own.template.literals.share(&others.template.literals);
-                own.template.fields.share(&others.template.fields);
-            }
+            (Body::Revision(own), Body::Revision(others)) => own.template.share(&others.template),
+            (Body::Job(own), Body::Job(others)) => own.template.share(&others.template),
             _ => {}
         }
     }

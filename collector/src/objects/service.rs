@@ -2,7 +2,7 @@
 
 use adsum_model::{Text, Timestamp, scrub};
 use derive_more::Display;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::raw::{Condition, Labels, List, Named, RawMetadata, RawObject, ReadResult, nullable, parse};
 use super::resource::{ObjectRef, SERVICES};
@@ -11,8 +11,8 @@ use super::template::Template;
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Service {
-    #[serde(deserialize_with = "nullable")]
-    selector: Labels,
+    #[serde(deserialize_with = "pairs")]
+    selector: Box<[(Text, Text)]>,
     #[serde(rename = "clusterIP")]
     pub(crate) cluster_ip: Text,
     #[serde(rename = "externalIPs")]
@@ -24,6 +24,11 @@ pub(crate) struct Service {
     pub(crate) balancer: Option<Box<ServiceLoadBalancer>>,
     #[serde(skip)]
     pub(crate) changed: Option<Timestamp>,
+}
+
+/// A map of one label takes ten times the room.
+fn pairs<'de, D: Deserializer<'de>>(from: D) -> Result<Box<[(Text, Text)]>, D::Error> {
+    nullable(from).map(|labels: Labels| labels.into_iter().collect())
 }
 
 /// What a Service of type LoadBalancer adds.
@@ -69,7 +74,7 @@ impl Service {
     }
 
     pub(crate) fn selected_labels(&self) -> impl Iterator<Item = (&Text, &Text)> {
-        self.selector.iter()
+        self.selector.iter().map(|(key, value)| (key, value))
     }
 
     pub(crate) fn selects(&self, template: &Template) -> SelectorMatch {
@@ -100,7 +105,7 @@ impl Service {
     /// Whether it leads to an ingress controller, as far as the labels that it selects can tell.
     pub(crate) fn is_of_a_gateway(&self) -> bool {
         let is_telling = |value: &Text| ["ingress", "istio", "traefik"].iter().any(|it| value.contains(it));
-        self.selector.values().any(is_telling)
+        self.selector.iter().any(|(_, value)| is_telling(value))
     }
 
     pub(crate) fn is_headless(&self) -> bool {
@@ -124,6 +129,7 @@ pub(super) fn read(json: &str) -> ReadResult<Service> {
     for label in asked_for.chain(service.selector.is_empty().then(|| label_name("", ""))) {
         metadata.refer_to(&SERVICES, None, label);
     }
+    service.ports.0.shrink_to_fit();
     service.changed = metadata.last_change_or_creation();
     Ok((metadata, service))
 }

@@ -208,6 +208,14 @@ impl<'de> Deserialize<'de> for Template {
 }
 
 impl Template {
+    /// Gives up its own copy of what it has in common with another.
+    pub(super) fn share(&mut self, other: &Self) {
+        self.literals.share(&other.literals);
+        self.fields.share(&other.fields);
+        let alike = self.containers.iter_mut().zip(&other.containers).filter(|(own, other)| own == other);
+        alike.for_each(|(own, other)| *own = other.clone());
+    }
+
     pub(crate) fn has_images_of(&self, other: &Self) -> bool {
         self.containers.iter().map(|it| &it.image).eq(other.containers.iter().map(|it| &it.image))
     }

@@ -96,9 +96,10 @@ fn last_jobs<'a>(ctx: &WorkloadContext<'a>) -> Option<(&'a Template, &'a Templat
 
 fn hand_edits(template: &Template, authors: &Authors) -> Box<[HandEdit]> {
     let label = FieldName { container: "", name: VERSION_FIELD };
-    let is_labelled = template.fields.names().any(|name| name == label);
+    let fields = template.fields.reported(|_| String::new());
+    let is_labelled = fields.get(label).is_some();
     let first_image = template.containers.first().map(|it| FieldName { container: &it.name, name: IMAGE_FIELD });
-    let edits = template.fields.names().filter_map(|name| {
+    let edits = fields.iter().filter_map(|Field { name, .. }| {
         let author = authors.of(name).filter(|author| BY_HAND.contains(&author.manager.as_str()))?;
         let names_a_version = if is_labelled { authors.of(label) == Some(author) } else { Some(name) == first_image };
         let edit =

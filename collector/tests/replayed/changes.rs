@@ -107,3 +107,22 @@ async fn the_zone_of_the_failing_replicas_is_found_among_more_than_are_listed() 
     assert_eq!((found.traits, found.counts.failing_with, found.counts.others), (vec!["zone a".into()], 30, 30));
     assert_eq!(*spec.architectures, ["arm64"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_authors_of_a_change_keep_their_times() {
+    let write = |manager: &str, second, container: Value| {
+        let fields =
+            json!({"f:spec": {"f:template": {"f:spec": {"f:containers": {"k:{\"name\":\"app\"}": container}}}}});
+        json!({"manager": manager, "operation": "Update", "time": time(second), "fieldsV1": fields})
+    };
+    let password = json!({"f:env": {"k:{\"name\":\"PASSWORD\"}": {"f:name": {}, "f:value": {}}}});
+    let writes = [write("helm", 4, json!({"f:image": {}})), write("kubectl-edit", 5, password)];
+    let mut template = with_password("hunter2");
+    template["spec"]["containers"][0]["image"] = "web:v9".into();
+    let edit = json!({"metadata": {"generation": 2, "managedFields": writes}, "spec": {"template": template}});
+    let mut harness = play(&[(0, deployment(1)), (5, vec![with(deployment(1).remove(0), edit)])]);
+    let change = harness.until(7).await.judged("web").observation.change().unwrap();
+    let authors = change.fields.iter().map(|field| field.by.clone().unwrap());
+    let authors = Vec::from_iter(authors.map(|it| (it.manager.to_string(), it.time)));
+    assert_eq!(authors, [("helm", 4), ("kubectl-edit", 5)].map(|(name, at)| (name.to_owned(), time(at).parse().ok())));
+}

@@ -16,8 +16,9 @@ use crate::time::Timestamp;
 use crate::verdict::State;
 
 /// What happened. Clients must expect words that they do not know.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 pub enum TransitionEvent {
     /// The workload was there when its location was first read.
     Seen,

@@ -48,18 +48,6 @@ pub enum Question {
     Unknown {},
 }
 
-impl Question {
-    /// The capability that an aggregator of the first release wants named, before it passes this on for a peer.
-    pub fn capability(&self) -> &'static str {
-        let [replicas, confirm, sessions] = BASE_CAPABILITIES;
-        match self {
-            Self::Replicas(_) => replicas,
-            Self::Confirm(_) | Self::ConfirmMembers(_) => confirm,
-            Self::ChooseReplica(_) | Self::DialBack(_) | Self::Unknown {} => sessions,
-        }
-    }
-}
-
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct QuestionFields {

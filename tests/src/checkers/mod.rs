@@ -27,6 +27,11 @@ impl<Seen: Send + 'static> Checker<Seen> {
         Self { seen: seen.clone(), work: Background::start(async move || work(&seen).await) }
     }
 
+    /// The same, for another thread.
+    pub fn shared(&self) -> Arc<Mutex<Seen>> {
+        self.seen.clone()
+    }
+
     /// What the checker has seen so far. Fails if it has found an invariant broken.
     #[track_caller]
     pub fn seen(&self) -> MutexGuard<'_, Seen> {

@@ -27,6 +27,8 @@ pub struct ReportCounts {
     pub acknowledged: u64,
     /// How often the holdings were checked.
     pub links: u32,
+    /// The store was restored from a backup that has at least this report. It counts for the next link.
+    pub restored_to: Option<u64>,
     sent: u64,
 }
 
@@ -57,7 +59,8 @@ fn holdings_after(last: u64) -> BTreeMap<WorkloadKey, Digest> {
 impl ReportCounts {
     /// A report whose acknowledgement was lost may be held or not.
     fn check(&mut self, location: &str, held: &BTreeMap<WorkloadKey, Digest>) {
-        let found = [self.acknowledged, self.sent].into_iter().find(|last| *held == holdings_after(*last));
+        let found = (self.restored_to.take().unwrap_or(self.acknowledged)..=self.sent)
+            .find(|last| *held == holdings_after(*last));
         let Some(last) = found else { panic!("{location} has lost an acknowledged report: {self:?}, {held:?}") };
         (self.acknowledged, self.sent, self.links) = (last, last, self.links + 1);
     }

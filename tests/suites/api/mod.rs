@@ -20,6 +20,7 @@ mod lasting_trouble;
 mod limits;
 mod link;
 mod live;
+mod loading;
 mod matrix;
 mod mcp;
 mod names;

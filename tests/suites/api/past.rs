@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, Clock};
+use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::{Kind, Reason, Timestamp};
 use adsum_tests::scripted::{failing, key, proof, report, stateful_set};
@@ -178,7 +179,7 @@ async fn what_was_pushed_out_of_the_history_or_never_in_it_is_unknown() {
 #[tokio::test]
 async fn a_period_has_its_alerts_and_silences_and_a_limited_token_no_comment() {
     let server = Server::alerting(|| AlertSettings {
-        rules: AlertRules { on_down: true, ..AlertRules::default() },
+        rules: AlertRules::raising([AlertKind::Down]),
         ..AlertSettings::default()
     })
     .await;

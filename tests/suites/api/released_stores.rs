@@ -3,6 +3,7 @@
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
 use adsum_aggregator::{check_backup, copy_store, restore};
 use adsum_model::Digest;
+use adsum_model::api::AlertKind;
 use adsum_tests::receiver::{Receiver, gist};
 use serde_json::{Value, json};
 
@@ -52,7 +53,7 @@ async fn check(dump: &str, store: Store, restore_into: Option<Store>) {
     let alerts = move || {
         let urls = vec![ReceiverUrl::new(ReceiverFormat::Webhook, &url).unwrap()];
         let keys = SigningKeys::parse("whsec_vMdlVSauoURqCiDLIwJzSkQe8GAH2vVa", "the test").unwrap();
-        let rules = AlertRules { on_down: true, ..AlertRules::default() };
+        let rules = AlertRules::raising([AlertKind::Down]);
         AlertSettings { rules, receivers: Receivers::new(urls, keys, None).unwrap() }
     };
     let server = Setup { alerts: Box::new(alerts), ..Setup::on(restore_into.unwrap_or(store)) }.start().await;

@@ -8,6 +8,7 @@ use adsum_tests::scripted::{Scripted, altered, hello, key, report};
 use serde_json::{Value, json};
 
 use super::{ADMIN, Server};
+use crate::assert_mentions;
 
 const COMMIT: &str = "870efcb0123";
 const APPLICATION: &str = "Application.argoproj.io";
@@ -323,4 +324,21 @@ async fn a_release_that_cannot_be_applied_is_in_the_status_though_its_workloads_
         problem["release"] == "argocd/shop" && problem["message"].as_str().unwrap().contains("immutable"),
         "{problem}"
     );
+}
+
+#[tokio::test]
+async fn a_tenants_kustomization_holds_up_its_own_workloads_and_not_those_of_its_namesake() {
+    let server = Server::new().await;
+    let tenant = |namespace: &str, more| {
+        let of = json!({"tool": "Kustomization", "namespace": namespace, "name": "apps"});
+        let kind = "Kustomization.kustomize.toolkit.fluxcd.io";
+        [member(&format!("{namespace}/web"), of), sync(kind, &format!("{namespace}/apps"), more)]
+    };
+    let failed = json!({"phase": "failed", "message": "a field is immutable"});
+    let _oslo = server.location_with("oslo", [tenant("shop", failed), tenant("blog", json!({}))].concat()).await;
+    let delivery = async |workload| server.get(&format!("/v1/why?workload={workload}")).await["delivery"].take();
+    assert_mentions(&delivery("shop/web").await.to_string(), &["a field is immutable", "oslo"]);
+    assert!(!delivery("blog/web").await.to_string().contains("oslo"));
+    let status = server.get("/v1/status").await;
+    assert_eq!((&status["deliveryCount"], &status["deliveries"][0]["release"]), (&json!(1), &json!("shop/apps")));
 }

@@ -111,6 +111,15 @@ async fn a_page_that_is_damaged_under_a_running_aggregator_is_told_by_a_backup_a
 }
 
 #[tokio::test]
+async fn a_log_that_is_damaged_under_a_running_aggregator_is_written_again_from_memory() {
+    let server = Server::new().await;
+    let _oslo = server.location("oslo", &["shop/web"]).await;
+    server.store.damage_the_latest_record();
+    server.go_round_the_log().await;
+    assert_eq!(server.restart(1).await.listed("").await, ["busy@rome ready live", "web@oslo ready live"]);
+}
+
+#[tokio::test]
 async fn a_store_of_format_6_keeps_its_records_and_their_history() {
     let server = Server::from_dump("tests/contracts/store-6.sql").await;
     let expected = ["garbled@oslo unknown live", "was-up@oslo down live", "web@oslo ready live"];

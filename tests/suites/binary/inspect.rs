@@ -233,3 +233,18 @@ fn a_saved_kustomization_says_what_holds_its_release_up() {
     assert_eq!(steps, json!(["False", "False"]));
     assert_mentions(&said, &["Release flux/all: Flux cannot apply it: no kustomization.yaml"]);
 }
+
+#[test]
+fn a_deletion_in_a_watch_log_takes_away_that_object_alone() {
+    let user = User::default();
+    let ready = json!({"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1});
+    let event = |change: &str, name: &str, uid: &str| {
+        let mut object = counted("Deployment", name, ready.clone());
+        object["metadata"]["uid"] = uid.into();
+        format!("{}\n", json!({"type": change, "object": object}))
+    };
+    let added = [("kept", ""), ("gone", ""), ("anew", "2")].map(|(name, uid)| event("ADDED", name, uid));
+    user.write("log.json", &(added.concat() + &event("DELETED", "gone", "") + &event("DELETED", "anew", "1")));
+    let names = Vec::from_iter(user.items("inspect log.json").into_iter().map(|mut it| it["workload"].take()));
+    assert_eq!(names, ["anew", "kept"]);
+}

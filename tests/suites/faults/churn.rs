@@ -1,4 +1,5 @@
-//! A real cluster, in which Deployments are made, changed and deleted four times a second.
+//! A real cluster, in which Deployments are made, changed and deleted four times a second. Less often, an
+//! operator's resource fails or recovers, and Flux tries a commit.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,14 +11,17 @@ use adsum_tests::lab::{Cluster, SERVE, kubeconfig, workload};
 use adsum_tests::process::User;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use reqwest::Client;
+use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
+use super::depot::{self, Depot, FLAKY};
 use super::write_log::{WriteLog, now};
 
 /// Enough that a lost change is seldom overwritten before a proof covers it.
 const WORKLOADS: u32 = 40;
 const PAUSE: Duration = Duration::from_millis(250);
+/// Every so many writes, the depot changes too.
+const DEPOT_EVERY: u64 = 12;
 const WRITE_DEADLINE: Duration = Duration::from_secs(5);
 /// The collectors' kubeconfig, in the user's home.
 pub const KUBECONFIG: &str = "kubeconfig";
@@ -37,11 +41,14 @@ pub struct Writer {
     access: Option<Access>,
     pub is_resting: bool,
     pub acknowledged: u64,
+    /// The number of the last commit that Flux has begun to try.
+    pub commit: u64,
 }
 
 pub struct Churn {
     pub writer: Checker<Writer>,
     pub write_log: Arc<Mutex<WriteLog>>,
+    pub depot: Depot,
     pub cluster: Cluster,
 }
 
@@ -56,10 +63,10 @@ fn owns(owner: &Value, object: &Value) -> bool {
 
 impl Churn {
     pub fn start(user: &User, seed: u64) -> Self {
-        let write_log = Arc::new(Mutex::new(WriteLog::of(names())));
+        let write_log = Arc::new(Mutex::new(WriteLog::of(names().chain([FLAKY.to_owned()]))));
         let log = write_log.clone();
         let writer = Checker::start(Writer::default(), async move |writer| keep_writing(writer, &log, seed).await);
-        let churn = Self { writer, write_log, cluster: Cluster::without_node("faults") };
+        let churn = Self { writer, write_log, depot: Depot::new(), cluster: Cluster::without_node("faults") };
         churn.open(user);
         churn
     }
@@ -68,7 +75,10 @@ impl Churn {
     fn open(&self, user: &User) {
         let (access, admin) = self.cluster.access();
         self.cluster.kubectl("create serviceaccount adsum");
-        self.cluster.kubectl("create clusterrole adsum --verb get,list,watch --resource namespaces,pods,deployments,replicasets,statefulsets,daemonsets,cronjobs,jobs");
+        self.depot.install(&self.cluster);
+        let built_in = "namespaces,pods,deployments,replicasets,statefulsets,daemonsets,cronjobs,jobs";
+        let resources = format!("{built_in},{}", depot::RESOURCES);
+        self.cluster.kubectl(&format!("create clusterrole adsum --verb get,list,watch --resource {resources}"));
         self.grant();
         // To a collector whose clock is behind, the new certificate is not valid yet.
         let unchecked = json!({"server": access["server"], "insecure-skip-tls-verify": true});
@@ -114,31 +124,62 @@ impl Churn {
     }
 }
 
+impl Access {
+    fn patch_status(&self, path: &str, status: Value) -> RequestBuilder {
+        let request = self.http.patch(format!("{}/{path}", self.server));
+        request.header("content-type", "application/merge-patch+json").body(json!({"status": status}).to_string())
+    }
+
+    fn change_deployment(&self, name: &str, serial: Option<u64>, replicas: u32) -> RequestBuilder {
+        let url = format!("{}/apis/apps/v1/namespaces/shop/deployments/{name}", self.server);
+        let Some(serial) = serial else { return self.http.delete(url) };
+        let mut object = workload("Deployment", name, replicas, &format!("{serial}"), SERVE);
+        object["spec"]["strategy"] = json!({"type": "Recreate"});
+        object["spec"]["template"]["spec"]["schedulerName"] = "none".into();
+        let request = self.http.patch(format!("{url}?fieldManager=churn&force=true"));
+        request.header("content-type", "application/apply-patch+yaml").body(object.to_string())
+    }
+
+    /// Whether the write was taken; nothing if that is not known.
+    async fn send(&self, request: RequestBuilder) -> Option<bool> {
+        match request.bearer_auth(&self.token).timeout(WRITE_DEADLINE).send().await {
+            Ok(answer) if answer.status().is_server_error() => None,
+            Ok(answer) => Some(answer.status().is_success()),
+            Err(error) => error.is_connect().then_some(false),
+        }
+    }
+}
+
 async fn keep_writing(writer: &Mutex<Writer>, write_log: &Mutex<WriteLog>, seed: u64) {
     let mut random = StdRng::seed_from_u64(seed);
-    for serial in 1.. {
+    for serial in 1_u64.. {
         tokio::time::sleep(PAUSE).await;
         let access = writer.lock().map(|it| it.access.clone().filter(|_| !it.is_resting)).unwrap();
-        let Some(Access { http, server, token }) = access else { continue };
-        let name = names().nth(random.random_range(0..WORKLOADS as usize)).unwrap();
-        let url = format!("{server}/apis/apps/v1/namespaces/shop/deployments/{name}");
-        let serial = random.random_bool(0.85).then_some(serial);
-        let request = serial.map_or(http.delete(&url), |serial| {
-            let mut object = workload("Deployment", &name, random.random_range(0..3), &format!("{serial}"), SERVE);
-            object["spec"]["strategy"] = json!({"type": "Recreate"});
-            object["spec"]["template"]["spec"]["schedulerName"] = "none".into();
-            let request = http.patch(format!("{url}?fieldManager=churn&force=true"));
-            request.header("content-type", "application/apply-patch+yaml").body(object.to_string())
-        });
-        let write = write_log.lock().unwrap().begin(&name, serial, now());
-        match request.bearer_auth(token).timeout(WRITE_DEADLINE).send().await {
-            Ok(answer) if answer.status().is_success() => {
-                write_log.lock().unwrap().acknowledge(&name, write, now());
-                writer.lock().unwrap().acknowledged += 1;
+        let Some(access) = access else { continue };
+        let logged = async |name: &str, serial, request| {
+            let write = write_log.lock().unwrap().begin(name, serial, now());
+            match access.send(request).await {
+                Some(true) => {
+                    write_log.lock().unwrap().acknowledge(name, write, now());
+                    writer.lock().unwrap().acknowledged += 1;
+                }
+                Some(false) => write_log.lock().unwrap().withdraw(name, write),
+                None => {}
             }
-            Ok(answer) if answer.status().is_client_error() => write_log.lock().unwrap().withdraw(&name, write),
-            Err(error) if error.is_connect() => write_log.lock().unwrap().withdraw(&name, write),
-            _ => {}
+        };
+        let name = names().nth(random.random_range(0..WORKLOADS as usize)).unwrap();
+        let kept = random.random_bool(0.85).then_some(serial);
+        logged(&name, kept, access.change_deployment(&name, kept, random.random_range(0..3))).await;
+
+        if serial % DEPOT_EVERY == 1 {
+            let works = random.random_bool(0.7);
+            let path = format!("apis/example.com/v1/namespaces/{}/widgets/{FLAKY}/status", depot::NAMESPACE);
+            logged(FLAKY, works.then_some(serial), access.patch_status(&path, depot::widget_status(works))).await;
+            writer.lock().unwrap().commit += 1;
+            let statuses = depot::flux_statuses(writer.lock().unwrap().commit);
+            for (path, status) in statuses {
+                access.send(access.patch_status(&path, status)).await;
+            }
         }
     }
 }

@@ -1,13 +1,17 @@
 //! The faults, and how each is healed.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use adsum_tests::eventually;
 use adsum_tests::relay::Relay;
+use adsum_tests::service::url;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
 use self::Fault::*;
 use super::testbed::Testbed;
+use super::write_log::now;
 
 /// How many stalled streams stay open. Older ones are closed.
 const MOST_STALLED: usize = 16;
@@ -26,6 +30,7 @@ pub enum Fault {
     CutLink,
     HalfOpenLink,
     FreezeLink,
+    FlapLink,
     KillNginx,
     RestartApiServer,
     FreezeEtcd,
@@ -34,21 +39,22 @@ pub enum Fault {
     SetClocks,
     StallReader,
     ReconnectStorm,
+    Restore,
 }
 
 const OF_POSTGRES: &[Fault] = &[RestartPostgres, CrashPostgres, CutStoreLink, HalfOpenStoreLink];
 /// No two of one group happen at once.
 const GROUPS: [&[Fault]; 10] = [
-    &[KillAggregator, KillAllAggregators, PauseAggregator],
+    &[KillAggregator, KillAllAggregators, PauseAggregator, Restore],
     &[KillCollector],
     &[CloneCollector],
-    OF_POSTGRES,
-    &[CutLink, HalfOpenLink, FreezeLink],
+    &[RestartPostgres, CrashPostgres, CutStoreLink, HalfOpenStoreLink, Restore],
+    &[CutLink, HalfOpenLink, FreezeLink, FlapLink],
     &[KillNginx],
     &[RestartApiServer, FreezeEtcd, WithdrawRights, RebuildCluster],
     &[SetClocks],
     &[StallReader],
-    &[ReconnectStorm],
+    &[ReconnectStorm, Restore],
 ];
 
 pub type Heal = Box<dyn FnOnce(&mut Testbed)>;
@@ -59,7 +65,10 @@ fn by_itself() -> Heal {
 
 impl Fault {
     pub fn all(on_postgres: bool) -> Vec<Self> {
-        GROUPS.concat().into_iter().filter(|fault| on_postgres || !OF_POSTGRES.contains(fault)).collect()
+        BTreeSet::from_iter(GROUPS.concat())
+            .into_iter()
+            .filter(|fault| on_postgres || !OF_POSTGRES.contains(fault))
+            .collect()
     }
 
     pub fn excludes(self, other: Self) -> bool {
@@ -117,6 +126,10 @@ impl Fault {
                 testbed.links[side].freeze(true);
                 Box::new(move |testbed| testbed.links[side].freeze(false))
             }
+            FlapLink => {
+                testbed.links[side].flap(Some(Duration::from_millis(random.random_range(50..1_500))));
+                Box::new(move |testbed| testbed.links[side].flap(None))
+            }
             KillNginx => {
                 testbed.proxy = None;
                 Box::new(Testbed::start_proxy)
@@ -153,6 +166,7 @@ impl Fault {
                 testbed.stalled.drain(..testbed.stalled.len().saturating_sub(MOST_STALLED));
                 by_itself()
             }
+            Restore => back_up(testbed, aggregator),
             ReconnectStorm => {
                 let connected = testbed.many_collectors.connect();
                 Box::new(move |testbed| {
@@ -162,4 +176,22 @@ impl Fault {
             }
         }
     }
+}
+
+/// Healing it puts the backup in place of the store, so the real collectors must make up for what was written since.
+fn back_up(testbed: &mut Testbed, aggregator: usize) -> Heal {
+    let began = now();
+    let reports = testbed.reporter.seen().restored_to;
+    let reports = reports.unwrap_or_else(|| testbed.reporter.seen().acknowledged);
+    let backup = format!("backup fleet.backup --endpoint {}", url(testbed.service.ports[aggregator]));
+    eventually(|| testbed.service.user.try_run(&backup), |(code, ..)| *code == Some(0));
+    Box::new(move |testbed| {
+        testbed.service.aggregators.iter().for_each(|it| it.process.signal("TERM"));
+        testbed.service.aggregators.iter_mut().for_each(|it| _ = it.process.wait());
+        let restore = format!("restore fleet.backup --replace {}", testbed.service.store_flag());
+        testbed.service.user.run(&restore);
+        testbed.undone.lock().unwrap().push(began..now());
+        testbed.reporter.seen().restored_to = Some(reports);
+        (0..testbed.service.ports.len()).for_each(|it| testbed.service.restart(it));
+    })
 }

@@ -3,11 +3,14 @@
 //! The seed fixes the faults, their order and their lengths. What each happens to interrupt differs from run to run.
 
 mod churn;
+mod depot;
 mod full_disk;
+mod gate;
 mod invariants;
 mod kinds;
 mod many_collectors;
 mod testbed;
+mod trouble;
 mod write_log;
 
 use std::collections::VecDeque;
@@ -22,11 +25,14 @@ use rand::{RngExt, SeedableRng};
 use self::invariants::Invariants;
 use self::kinds::Fault;
 use self::testbed::{SILENT_AFTER_SECONDS, Testbed};
+use self::trouble::Trouble;
 use self::write_log::now;
 
 const MOST_AT_ONCE: usize = 5;
 /// In between, a round of faults may meet what the last has left.
 const SETTLE_EVERY: usize = 3;
+/// Trouble begins every so many rounds, and lasts for three quarters of them.
+const TROUBLE_EVERY: usize = 4 * SETTLE_EVERY;
 /// Every so many rounds last until records have gone silent.
 const LONG_EVERY: usize = 5;
 
@@ -92,7 +98,12 @@ fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
     let invariants = Invariants::watch(&testbed);
     invariants.settle(&testbed);
     let rounds = schedule(&kinds, count, &mut random);
+    let mut trouble = None;
+    let mut troubles_alerted = 0;
     for (number, round) in (1..).zip(&rounds) {
+        if number % TROUBLE_EVERY == 1 {
+            trouble = Some(Trouble::begin(&mut testbed, number));
+        }
         eprintln!("round {number} of {}, with ADSUM_SEED={seed} ADSUM_FAULTS={count}", rounds.len());
         play(round, number % LONG_EVERY == 1, &mut testbed, &mut random);
         invariants.counts(&testbed);
@@ -100,8 +111,14 @@ fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
             invariants.settle(&testbed);
             eprintln!("{} settled", now());
         }
+        let is_due = (number + SETTLE_EVERY).is_multiple_of(TROUBLE_EVERY) || number == rounds.len();
+        if let Some(trouble) = trouble.take_if(|_| is_due) {
+            trouble.end_once_alerted(&mut testbed);
+            troubles_alerted += 1;
+        }
     }
-    let counts = invariants.counts(&testbed);
+    let mut counts = invariants.counts(&testbed);
+    counts.insert("lasting troubles alerted", troubles_alerted);
     eprintln!("{count} faults in {:.0?}: {counts:#?}", began.elapsed());
     assert!(counts.values().all(|count| *count > 0) || count < kinds.len(), "something was never put to the test");
     testbed.collectors.iter_mut().chain(&mut testbed.service.aggregators).for_each(|it| it.kill());

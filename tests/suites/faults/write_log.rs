@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime};
 use adsum_model::Timestamp;
 use serde_json::Value;
 
+use super::depot::FLAKY;
+
 /// The API server gives up on a write within this.
 const IN_DOUBT_FOR: Duration = Duration::from_secs(60);
 
@@ -32,7 +34,7 @@ pub fn claims_to_be_current(record: &Value) -> bool {
 
 #[derive(Debug)]
 struct Write {
-    /// The number in its image; nothing for a deletion.
+    /// The number in its image; nothing for a deletion, or for the failure of an operator's resource.
     serial: Option<u64>,
     began: Timestamp,
     /// When it was acknowledged.
@@ -73,7 +75,12 @@ impl WriteLog {
         standing.map(|it| it.serial).collect()
     }
 
-    /// Checks all the records that one location was shown with, and says how many were live. A live record must
+    /// Whether an operator's resource can have worked at that moment, or since.
+    pub fn may_have_worked(&self, resource: &str, moment: Timestamp) -> bool {
+        self.possible(resource, moment).iter().any(Option::is_some)
+    }
+
+    /// Checks all the records of `shop` that one location was shown with, and says how many were live. A live record must
     /// hold all that was written before its proof, and that proof must be later than `earliest`.
     pub fn check(&self, records: &[&Value], earliest: Timestamp) -> usize {
         let live: Vec<_> = records.iter().filter(|it| it["status"]["freshness"] == "live").collect();
@@ -87,7 +94,9 @@ impl WriteLog {
             assert!(possible.contains(&Some(serial(record))), "live, though the cluster had {possible:?}: {record}");
         }
         if let Some(moment) = live.iter().map(|record| proof(record)).min() {
-            for absent in self.0.keys().filter(|name| !records.iter().any(|it| it["workload"] == **name)) {
+            for absent in
+                self.0.keys().filter(|name| *name != FLAKY && !records.iter().any(|it| it["workload"] == **name))
+            {
                 let possible = self.possible(absent, moment);
                 let location = &live[0]["name"];
                 assert!(

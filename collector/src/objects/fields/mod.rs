@@ -6,6 +6,7 @@ mod values;
 
 use adsum_model::template::{Author, Field, FieldName, TemplateChange, TemplateFields};
 use adsum_model::{Digest, Text, capped, scrub};
+use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
 use serde_json::Value;
 
 pub(crate) use self::authors::Authors;
@@ -15,8 +16,12 @@ const MAX_FIELDS: usize = 400;
 const MAX_VALUE_CHARS: usize = 300;
 
 /// Its digests are plain, so a guess at a hidden value could be tested against them. It gives none of them out.
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct LocalFields(TemplateFields);
+#[derive(Clone, Default)]
+pub(crate) struct LocalFields {
+    base: TemplateFields,
+    /// Unless it is empty, `base` is another template's, and this is compressed against that.
+    difference: Box<[u8]>,
+}
 
 /// A long value ends with a digest, so that a change past the cut still shows.
 fn shown_text(value: &str) -> String {
@@ -45,16 +50,20 @@ impl LocalFields {
             shown,
             hidden,
         });
-        Self(fields.collect())
+        Self { base: fields.collect(), difference: Box::default() }
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = FieldName<'_>> {
-        self.0.iter().map(|field| field.name)
+    fn whole(&self) -> TemplateFields {
+        if self.difference.is_empty() {
+            return self.base.clone();
+        }
+        let bytes = decompress_size_prepended_with_dict(&self.difference, self.base.0.as_bytes()).unwrap_or_default();
+        TemplateFields(String::from_utf8_lossy(&bytes).into())
     }
 
     /// The fields as they are reported. `conceal` must give nothing that a guess could be tested against.
     pub(crate) fn reported(&self, conceal: impl Fn(Field<'_>) -> String) -> TemplateFields {
-        self.0.with_hidden(conceal)
+        self.whole().with_hidden(conceal)
     }
 
     /// Nothing if either has no fields.
@@ -63,14 +72,19 @@ impl LocalFields {
         (version, before): (&Text, &Self),
         author: impl Fn(FieldName<'_>) -> Option<Author>,
     ) -> Option<TemplateChange> {
-        let are_known = !self.0.0.is_empty() && !before.0.0.is_empty();
-        are_known.then(|| TemplateChange::between((version, &before.0), &self.0, author))
+        let are_known = !self.base.0.is_empty() && !before.base.0.is_empty();
+        are_known.then(|| TemplateChange::between((version, &before.whole()), &self.whole(), author))
     }
 
-    /// A CronJob's Jobs need one copy between them.
+    /// A workload's revisions, or its Jobs, differ in little, and need one copy of the rest between them.
     pub(super) fn share(&mut self, other: &Self) {
-        if self == other {
-            *self = other.clone();
+        if self.base == other.base {
+            self.base = other.base.clone();
+        } else if self.difference.is_empty() {
+            let difference = compress_prepend_size_with_dict(self.base.0.as_bytes(), other.base.0.as_bytes());
+            if difference.len() < self.base.0.len() / 8 {
+                *self = Self { base: other.base.clone(), difference: difference.as_slice().into() };
+            }
         }
     }
 }

@@ -121,7 +121,7 @@ fn a_template_with_very_many_fields_stays_small_and_a_change_in_its_last_shows()
             (0..5_000).map(|it| json!({"name": format!("NAME_{it}"), "value": if it == 4_999 { last } else { "" }}));
         fields(json!({"env": Vec::from_iter(env)}), json!({}), json!({}))
     };
-    assert_eq!(with_last("a").names().count(), 401);
+    assert_eq!(with_last("a").whole().iter().count(), 401);
     assert_eq!(line(&with_last("a"), &with_last("b")), "other fields changed");
 }
 
@@ -142,4 +142,15 @@ fn a_field_is_its_last_writers_and_not_that_of_who_owns_only_its_name() {
         |name| authors.of(adsum_model::template::FieldName { container: "app", name }).map(|it| it.manager.as_str());
     assert_eq!(["image", "env DB", "args"].map(manager), [Some("helm"), Some("kubectl-set"), None]);
     assert_eq!(authors.scaled_by.as_deref(), Some("kubectl"));
+}
+
+#[test]
+fn revisions_that_share_a_copy_keep_their_own_fields() {
+    let env = Value::from_iter((0..30).map(|it| json!({"name": format!("SETTING_{it}"), "value": it.to_string()})));
+    let revision = |tag| fields(json!({"image": format!("web:{tag}"), "env": env}), json!({}), json!({}));
+    let [first, mut second, mut third] = [1, 2, 3].map(revision);
+    second.share(&first);
+    third.share(&second);
+    assert_eq!(third.base.0.as_ptr(), first.base.0.as_ptr());
+    assert_eq!([second.whole(), third.whole()], [2, 3].map(|tag| revision(tag).whole()));
 }

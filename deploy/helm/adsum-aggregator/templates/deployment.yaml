@@ -54,7 +54,7 @@ spec:
           command: [adsum, aggregator]
           ports:
             - {name: api, containerPort: 7410}
-          # It listens once its store is migrated and loaded, which gets ten minutes.
+          # It passes once its store is migrated and loaded, which gets ten minutes.
           startupProbe:
             httpGet: {path: /healthz, port: api, scheme: {{ $scheme }}}
             periodSeconds: 1

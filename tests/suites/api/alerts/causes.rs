@@ -1,6 +1,7 @@
 //! What a workload's alert says while its trouble changes, and which change it blames.
 
 use adsum_aggregator::AlertRules;
+use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::template::{ChangeKind, FieldChange, TemplateChange};
 use adsum_model::{Exposure, Observation, Problem, Reason, Spec, Timestamp};
@@ -11,7 +12,7 @@ use super::super::wording::scaled_to;
 use super::{Paging, WEB, each, minutes, on_failed, out_of_memory};
 
 async fn on_both() -> Paging {
-    Paging::with(AlertRules { on_down: true, ..on_failed() }, &[]).await
+    Paging::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await
 }
 
 #[tokio::test]
@@ -92,7 +93,7 @@ async fn an_alert_does_not_return_to_an_old_cause_when_its_recovery_goes_out_of_
 
 #[tokio::test]
 async fn the_alert_for_an_expiring_certificate_says_when_that_has_expired() {
-    let server = Paging::with(AlertRules { on_certificate: true, on_down: true, ..Default::default() }, &[]).await;
+    let server = Paging::with(AlertRules::raising([AlertKind::Certificate, AlertKind::Down]), &[]).await;
     let mut oslo = server.location("oslo", &[]).await;
     for (days, expected) in [(3, "firing certificate oslo"), (-1, "firing down oslo")] {
         oslo.report(vec![certified("shop/web", "web.test", Timestamp::default(), days)]).await;

@@ -2,6 +2,7 @@
 
 use adsum_aggregator::AlertRules;
 use adsum_model::Timestamp;
+use adsum_model::api::AlertKind;
 use adsum_tests::scripted::certified;
 
 use super::{Paging, minutes};
@@ -11,7 +12,13 @@ async fn one_that_is_about_to_expire_fires_if_that_is_on_and_resolves_when_it_is
     for (on_certificate, fired, resolved) in
         [(false, &[][..], &[][..]), (true, &["firing certificate oslo"], &["resolved certificate oslo"])]
     {
-        let server = Paging::with(AlertRules { on_certificate, on_failed: true, ..AlertRules::default() }, &[]).await;
+        let server = Paging::with(
+            AlertRules::raising(
+                [on_certificate.then_some(AlertKind::Certificate), Some(AlertKind::Failed)].into_iter().flatten(),
+            ),
+            &[],
+        )
+        .await;
         let mut oslo = server.location("oslo", &[]).await;
         oslo.report(vec![certified("shop/web", "web.test", Timestamp::default(), 3)]).await;
         server.run(minutes(3), [&mut oslo]).await;
@@ -35,7 +42,13 @@ async fn one_that_is_about_to_expire_fires_if_that_is_on_and_resolves_when_it_is
 #[tokio::test]
 async fn one_that_takes_its_workload_down_is_one_alert() {
     for (on_down, expected) in [(true, "firing down oslo"), (false, "firing certificate oslo")] {
-        let server = Paging::with(AlertRules { on_certificate: true, on_down, ..AlertRules::default() }, &[]).await;
+        let server = Paging::with(
+            AlertRules::raising(
+                [Some(AlertKind::Certificate), on_down.then_some(AlertKind::Down)].into_iter().flatten(),
+            ),
+            &[],
+        )
+        .await;
         let mut oslo = server.location("oslo", &[]).await;
         for days in [60, -1] {
             oslo.report(vec![certified("shop/web", "web.test", Timestamp::default(), days)]).await;

@@ -1,6 +1,7 @@
 //! Links that come and go.
 
 use adsum_aggregator::AlertRules;
+use adsum_model::api::AlertKind;
 use adsum_model::link::{Report, ScopeProof};
 use adsum_tests::scripted::report;
 
@@ -24,7 +25,7 @@ impl Paging {
 
 #[tokio::test]
 async fn a_workloads_delay_and_its_recovery_run_on_through_gaps() {
-    let server = Paging::with(AlertRules { on_down: true, ..delays(&["silent,blind=off"]) }, &[]).await;
+    let server = Paging::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
     server.lose(&["oslo"]).await;
     for (ready, expected) in [(0, &[][..]), (0, &["firing down oslo"]), (3, &[]), (3, &["resolved down oslo"])] {
         server.visit(vec![report("shop/web", "v1", ready)], 30, 61).await;
@@ -34,7 +35,7 @@ async fn a_workloads_delay_and_its_recovery_run_on_through_gaps() {
 
 #[tokio::test]
 async fn a_recovery_that_is_seen_between_gaps_begins_the_delay_again() {
-    let server = Paging::with(AlertRules { on_down: true, ..delays(&["silent,blind=off"]) }, &[]).await;
+    let server = Paging::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
     server.lose(&["oslo"]).await;
     for ready in [0, 3, 0] {
         server.visit(vec![report("shop/web", "v1", ready)], 30, 61).await;
@@ -44,7 +45,7 @@ async fn a_recovery_that_is_seen_between_gaps_begins_the_delay_again() {
 
 #[tokio::test]
 async fn a_restart_does_not_begin_a_workloads_delay_again() {
-    let server = Paging::with(AlertRules { on_failed: true, ..delays(&["failed=10m"]) }, &[]).await;
+    let server = Paging::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["failed=10m"]) }, &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(10) - GRACE - seconds(10), [&mut oslo]).await;

@@ -1,6 +1,7 @@
 //! Workloads that are missing or degraded, in alerts and in metrics.
 
 use adsum_aggregator::AlertRules;
+use adsum_model::api::AlertKind;
 use adsum_model::link::{Report, ReportBody};
 use adsum_model::{Problem, Reason};
 use adsum_tests::scripted::{altered, key, report};
@@ -23,7 +24,7 @@ impl Paging {
 
 #[tokio::test]
 async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
-    let server = Paging::with(AlertRules { on_missing: true, ..AlertRules::default() }, &[]).await;
+    let server = Paging::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
     server.follow(FLEET).await.unwrap();
     let [mut oslo, mut rome] = [server.location("oslo", WEB).await, server.location("rome", WEB).await];
     for collector in [&mut oslo, &mut rome] {
@@ -50,7 +51,7 @@ async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
 
 #[tokio::test]
 async fn a_location_that_was_never_seen_has_nothing_missing() {
-    let server = Paging::with(AlertRules { on_missing: true, ..AlertRules::default() }, &[]).await;
+    let server = Paging::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
     server.follow(FLEET).await.unwrap();
     let _unsynced = server.connect("oslo").await;
     server.run(minutes(4), []).await;
@@ -65,7 +66,7 @@ async fn a_location_that_was_never_seen_has_nothing_missing() {
 #[tokio::test]
 async fn a_degraded_workload_pages_only_if_that_is_on_and_it_lasts() {
     for (on_degraded, expected) in [(false, &[][..]), (true, &["firing degraded oslo"])] {
-        let server = Paging::with(AlertRules { on_degraded, ..AlertRules::default() }, &[]).await;
+        let server = Paging::with(AlertRules::raising(on_degraded.then_some(AlertKind::Degraded)), &[]).await;
         let mut oslo = server.location("oslo", WEB).await;
         let evicted = Problem::new(Reason::OUT_OF_MEMORY, "container app ran out of memory", true);
         oslo.report(vec![altered("shop/web", "v1", 2, |it| it.wanted.problem = Some(evicted.into()))]).await;

@@ -19,6 +19,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers, SigningKeys};
+use adsum_model::api::AlertKind;
 use adsum_model::link::{Report, ScopeProof};
 use adsum_model::{Kind, Reason};
 use adsum_tests::receiver::{Receiver, gist};
@@ -44,7 +45,7 @@ fn delays(texts: &[&str]) -> AlertRules {
 }
 
 fn on_failed() -> AlertRules {
-    AlertRules { on_failed: true, ..AlertRules::default() }
+    AlertRules::raising([AlertKind::Failed])
 }
 
 fn settings(rules: &AlertRules, receivers: &[(ReceiverFormat, String)]) -> AlertSettings {

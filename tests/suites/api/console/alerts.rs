@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings, ReceiverFormat, ReceiverUrl, Receivers};
+use adsum_model::api::AlertKind;
 use adsum_model::link::ScopeProof;
 use adsum_model::{Kind, Reason};
 use adsum_tests::browser::Browser;
@@ -18,7 +19,7 @@ async fn alerts_stand_above_the_locations_and_lead_to_what_they_are_about() {
     receiver.answer(Answer::Status(404));
     let url = ReceiverUrl::new(ReceiverFormat::Slack, &receiver.url).unwrap();
     let settings = move || AlertSettings {
-        rules: AlertRules { on_failed: true, ..Default::default() },
+        rules: AlertRules::raising([AlertKind::Failed]),
         receivers: Receivers::new(vec![url.clone()], Default::default(), None).unwrap(),
     };
     let browser = Browser::start();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use adsum_aggregator::{AlertRules, AlertSettings};
+use adsum_model::api::AlertKind;
 use adsum_model::api::StateOrMissing;
 use adsum_model::link::Report;
 use adsum_model::{Hold, Kind, Reason, WorkloadKey};
@@ -27,7 +28,7 @@ const LOCATION_FILTERS: [Filter<'static>; 4] =
 
 /// Nothing changes in it once this returns, since the clock stands still.
 async fn untidy_fleet() -> Server {
-    let rules = || AlertRules { on_failed: true, on_down: true, ..AlertRules::default() };
+    let rules = || AlertRules::raising([AlertKind::Failed, AlertKind::Down]);
     let server = Server::alerting(move || AlertSettings { rules: rules(), ..AlertSettings::default() }).await;
     server.follow(FLEET_FILE).await.unwrap();
     let usual = ["bank/api", "shop/cart", "shop/db", "shop/web"];

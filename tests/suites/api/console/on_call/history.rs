@@ -2,6 +2,7 @@
 
 use adsum_aggregator::{AlertRules, AlertSettings};
 use adsum_model::Reason;
+use adsum_model::api::AlertKind;
 use adsum_model::template::RESTART_FIELD;
 use adsum_tests::browser::Browser;
 use adsum_tests::scripted::Scripted;
@@ -16,7 +17,7 @@ use crate::assert_mentions;
 #[tokio::test(flavor = "multi_thread")]
 async fn scaling_alerts_and_silences_are_told_and_leave_the_timeline_whole() {
     let browser = Browser::start();
-    let rules = || AlertRules { on_failed: true, ..Default::default() };
+    let rules = || AlertRules::raising([AlertKind::Failed]);
     let server = Server::alerting(move || AlertSettings { rules: rules(), ..Default::default() }).await;
     let mut collector = Scripted::connect(&server.enrol("eu-1").await, "eu-1", "first").await;
     collector.sync("cluster").await;
