@@ -187,6 +187,11 @@ impl Aggregator {
         cpu(self.process.id()) + self.postgres.as_ref().map(|(server, _)| cpu(server.id())).unwrap_or_default()
     }
 
+    /// Does at once what PostgreSQL does by itself for some minutes after a burst of updates.
+    pub fn vacuum(&self) {
+        self.postgres.iter().for_each(|(server, name)| drop(server.sql(name, "VACUUM ANALYZE")));
+    }
+
     pub fn resident(&self) -> f64 {
         memory(self.process.id(), "VmRSS")
     }

@@ -39,6 +39,7 @@ pub fn run(figures: &mut Figures, build: &Build, store: Store, size: Size) {
     figures.note("peak", aggregator.peak(), "MiB");
     figures.note("disk", aggregator.disk(), "MiB");
     questions::run(figures, &aggregator, &load, size);
+    aggregator.vacuum();
     figures.note("at rest", share_of_a_core(AT_REST, || aggregator.cpu()), "% of a core");
     restart(figures, &mut aggregator, &load, size);
 }

@@ -110,12 +110,15 @@ impl Watched {
         self.records.insert(key(record), record.clone());
     }
 
-    /// Each record that differs from a list's: the watched one, then the listed one. `confirmedAt` is ignored.
+    /// Each record that differs from a list's: the watched one, then the listed one. `confirmedAt` is ignored, and so
+    /// are the conditions that only a list has.
     pub fn differences(&self, listed: &[Value]) -> Vec<[Option<String>; 2]> {
         let listed: BTreeMap<_, _> = listed.iter().map(|record| (key(record), record.clone())).collect();
         let timeless = |record: &Value| {
             let mut record = record.clone();
             record["status"]["confirmedAt"].take();
+            let conditions = record["status"]["conditions"].as_array_mut().into_iter();
+            conditions.for_each(|all| all.retain(|it| it["type"] != "Fetched" && it["type"] != "Applied"));
             record.to_string()
         };
         let both = |key| [&self.records, &listed].map(|records| records.get(key).map(timeless));

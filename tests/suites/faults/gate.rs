@@ -30,6 +30,7 @@ pub async fn keep_asking(
         let query = [
             ("release", format!("{NAMESPACE}/apps")),
             ("commit", depot::commit(number)),
+            ("hold", "0s".to_owned()),
             ("location", LOCATIONS.join(",")),
         ];
         let asked = now();

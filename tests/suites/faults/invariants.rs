@@ -167,6 +167,11 @@ impl Invariants {
         ])
     }
 
+    /// A gate that never passed would never be wrong.
+    pub fn await_a_passed_gate(&self) {
+        eventually(|| self.gate.seen().passed, |passed| *passed > 0);
+    }
+
     /// Stops the changes until every aggregator, the stream and the cluster agree.
     pub fn settle(&self, testbed: &Testbed) {
         let written = testbed.reporter.seen().acknowledged;

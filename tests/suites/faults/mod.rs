@@ -117,6 +117,7 @@ fn no_fault_makes_it_lose_a_change_or_show_as_live_what_is_not_proved() {
             troubles_alerted += 1;
         }
     }
+    invariants.await_a_passed_gate();
     let mut counts = invariants.counts(&testbed);
     counts.insert("lasting troubles alerted", troubles_alerted);
     eprintln!("{count} faults in {:.0?}: {counts:#?}", began.elapsed());

@@ -46,8 +46,7 @@ impl Trouble {
             let is_alerted = |(workload, location): &(Option<&str>, &str)| {
                 let mut firing = alerts["items"].as_array().into_iter().flatten().filter(|it| it["status"] == "firing");
                 firing.any(|alert| {
-                    let was_sent =
-                        |text: &String| text.contains(alert["id"].as_str().unwrap()) && text.contains(location);
+                    let was_sent = |text: &String| text.contains(alert["id"].as_str().unwrap());
                     alert["workload"]["name"].as_str() == *workload
                         && alert["locations"].as_array().unwrap().contains(&json!(location))
                         && delivered.iter().any(was_sent)

@@ -75,12 +75,14 @@ const FIRST: &str = r#"
     CREATE INDEX adsum_audit_refusals ON adsum_audit (token, id) WHERE refused;
 "#;
 
-/// [`move_records`] completes it. What is compressed already is stored as it is.
+/// [`move_records`] completes it. What is compressed already is stored as it is. So is a location, which each
+/// heartbeat writes again.
 const LOG_OF_RECORDS: &str = "
     ALTER TABLE adsum_store ADD items bigint NOT NULL DEFAULT 0;
     TRUNCATE adsum_changes;
     ALTER TABLE adsum_changes ALTER changes TYPE bytea USING NULL, ADD pages bytea[] NOT NULL;
     ALTER TABLE adsum_changes ALTER changes SET STORAGE EXTERNAL, ALTER pages SET STORAGE EXTERNAL;
+    ALTER TABLE adsum_documents SET (fillfactor = 50, toast_tuple_target = 8000);
     CREATE TABLE adsum_record_log (
         id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
         items integer NOT NULL,
