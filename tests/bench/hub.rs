@@ -24,7 +24,7 @@ pub const SCOPE: &str = "Hub";
 const RECORDS: usize = 20_000;
 const LOCATIONS: usize = 100;
 const WRITERS: usize = 32;
-/// Rollouts for each writer. A rollout is four updates.
+/// Each writer takes so many records through four steps of their rollouts.
 const ROLLOUTS: usize = 80;
 const TIMED_WRITES: usize = 200;
 const PATH: &str = "/apis/bench.adsum.example/v1/namespaces/shop/statuses";

@@ -1,4 +1,4 @@
-//! The picture in docs/performance.md.
+//! The picture that `bench goals` draws.
 
 use std::error::Error;
 use std::path::Path;

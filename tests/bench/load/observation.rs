@@ -13,7 +13,7 @@ use adsum_model::{
     ReleaseMembership, ReleaseRef, Replica, Spec, Strategy, SyncStatus, Text, Timestamp, Tool, Version, WorkloadKey,
 };
 
-use super::workload::{FAILING_TAG, STEPS, Workload};
+use super::workload::{FAILING_TAG, Workload};
 use crate::shape::{self, TEAMS, digits, hash, is_among};
 
 const SHIPPER: &str = "registry.example/platform/fluent-bit:3.2.4";
@@ -53,18 +53,15 @@ pub(super) fn syncs() -> Vec<Report> {
 impl Workload {
     pub fn observation(&self) -> Observation {
         let key = self.key();
-        // A large workload is smaller in some locations than in others.
         let full = shape::replicas(self.number);
-        let replicas = full - (hash((self.location, self.number)) % u64::from(full / 4 + 1)) as u32;
-        let step = if self.fails() { 0 } else { self.step };
-        let ready = replicas * step / STEPS;
+        let (replicas, ready) = (self.replicas(), self.ready());
         let active = replicas.min(ready + replicas.div_ceil(4));
         let mut wanted = self.version(&key, self.version, active, ready);
         if self.fails() {
             let message = "container app exited with code 1";
             wanted.problem = Some(Problem::new(Reason::CONTAINER_EXITED, message, true).into());
         }
-        let is_done = step == STEPS;
+        let is_done = ready == replicas;
         let previous = (!is_done).then(|| self.version(&key, self.version - 1, replicas - ready, replicas - ready));
         let is_operated = !key.kind.is_main();
         let health = if is_done { Health::Ready } else { Health::Deploying };

@@ -4,11 +4,11 @@ use adsum_model::link::Report;
 use adsum_model::{Kind, WorkloadKey};
 
 use crate::fleet::Size;
-use crate::shape::{TEAMS, hash, is_among};
+use crate::shape::{self, TEAMS, hash, is_among};
 
 pub const FAILING_TAG: &str = "broken";
-/// A rollout is one update more than this, since the first has no replica ready.
-pub(super) const STEPS: u32 = 3;
+/// A rollout is at most one update more than this, since the first has no replica ready.
+const STEPS: u32 = 3;
 /// More than any location has.
 const NUMBERS_PER_GROUP: usize = 100_001;
 
@@ -61,8 +61,26 @@ impl Workload {
         (self.version, self.step, self.is_broken) = (self.version + 1, 0, false);
     }
 
+    /// Every step changes the report, so a workload with few replicas takes fewer.
     pub fn step(&mut self) {
-        if self.is_rolling() { self.step += 1 } else { self.start_rollout() }
+        if !self.is_rolling() {
+            return self.start_rollout();
+        }
+        let before = self.ready();
+        while self.ready() == before {
+            self.step += 1;
+        }
+    }
+
+    /// A large workload is smaller in some locations than in others.
+    pub(super) fn replicas(&self) -> u32 {
+        let full = shape::replicas(self.number);
+        full - (hash((self.location, self.number)) % u64::from(full / 4 + 1)) as u32
+    }
+
+    /// Those of the wanted version.
+    pub(super) fn ready(&self) -> u32 {
+        if self.fails() { 0 } else { self.replicas() * self.step / STEPS }
     }
 
     pub fn fail(&mut self) {

@@ -1,19 +1,29 @@
 //! What the fuzzer calls. No input may cause a panic, and what is read must read the same once it is written again.
 
+mod backups;
 #[path = "../../../cli/src/object_files/documents.rs"]
 mod documents;
+#[path = "../../../cli/src/exit.rs"]
+#[expect(dead_code, reason = "only `times` uses it here")]
+mod exit;
 #[path = "../../../aggregator/src/api/cpln/fragments.rs"]
 mod fragments;
 #[path = "../../../cli/src/object_files/lists.rs"]
 mod lists;
 mod mutation;
+#[path = "../../../collector/src/cluster/spdy.rs"]
+mod spdy;
+#[path = "../../../cli/src/times.rs"]
+mod times;
 
 use std::fmt::Display;
+use std::io::Cursor;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use adsum_aggregator::{AlertDelay, Database, ReceiverFormat, ReceiverUrl, SigningKeys, fuzzing};
 use adsum_collector::saved::SavedObjects;
-use adsum_collector::{Registry, Settings};
+use adsum_collector::{KindName, Registry, Rules, Settings};
 use adsum_model::api::GateQuery;
 use adsum_model::encoding::Utf8Stream;
 use adsum_model::gate::GateTerms;
@@ -24,16 +34,26 @@ use adsum_model::{
     RolloutTimeline, Selector, Timestamp, WorkloadKey, WorkloadRef, parse_duration, text,
 };
 use futures::FutureExt;
+use serde_json::json;
 use tokio::io::AsyncReadExt;
+use tokio::runtime::Runtime;
 
 pub use self::mutation::mutate_json;
+
+static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap());
 
 pub fn target(name: &str) -> fn(&[u8]) {
     match name {
         "messages" => messages,
-        "objects" => objects,
+        "objects" => |input| objects(Registry::builtin(), input),
+        "kinds" => kinds,
+        "routes" => routes,
         "words" => words,
+        "times" => times,
         "streams" => streams,
+        "spdy" => exec_over_spdy,
+        "backups" => backups::check_and_restore,
         "fleet" => fuzzing::read_fleet_file,
         "batches" => fuzzing::follow_batch,
         other => panic!("there is no target {other}"),
@@ -78,8 +98,8 @@ fn messages(input: &[u8]) {
 }
 
 /// Kubernetes objects, from the bytes of a saved file to their verdicts. A collector reads them with the same code.
-fn objects(input: &[u8]) {
-    let mut snapshot = SavedObjects::new(Registry::builtin());
+fn objects(kinds: Registry, input: &[u8]) {
+    let mut snapshot = SavedObjects::new(kinds);
     for (line, object) in documents::objects(input).flatten() {
         snapshot.add(&line, object);
     }
@@ -88,6 +108,53 @@ fn objects(input: &[u8]) {
         let sent = serde_json::to_string(&seen.ok()?).unwrap();
         Some((key, serde_json::from_str(&sent).expect("the aggregator can read what a collector sends")))
     }));
+}
+
+/// The first line is an object, and the rest a file of kinds to judge it by.
+fn kinds(input: &[u8]) {
+    let Some(end) = input.iter().position(|byte| *byte == b'\n') else { return };
+    let mut rules = Rules::shipped();
+    if let Ok(Ok(kinds)) = rules.add_file(&input[end + 1..]).map(|()| Registry::new(&rules)) {
+        objects(kinds, &input[..end]);
+    }
+}
+
+/// As a rule of Traefik, and as `adsum/check`.
+fn routes(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let metadata = |uid| json!({"namespace": "shop", "name": "web", "uid": uid, "annotations": {"adsum/check": text}});
+    let labels = json!({"app": "web"});
+    let template =
+        json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "app", "image": "web:v1"}]}});
+    let all = [
+        ("apps/v1", "Deployment", json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": template})),
+        ("v1", "Service", json!({"selector": labels, "ports": [{"port": 80}]})),
+        (
+            "traefik.io/v1alpha1",
+            "IngressRoute",
+            json!({"routes": [{"match": text, "services": [{"name": "web", "port": 80}]}]}),
+        ),
+    ];
+    let all =
+        all.map(|(api, kind, spec)| json!({"apiVersion": api, "kind": kind, "metadata": metadata(kind), "spec": spec}));
+    objects(Registry::builtin(), json!(all).to_string().as_bytes());
+}
+
+/// What `--at`, `--since` and `--until` are given.
+fn times(input: &[u8]) {
+    let text = &String::from_utf8_lossy(input);
+    let local = times::LocalTime::now();
+    let read = [local.past("", text), local.end("", text, None), local.end("", text, Some(Timestamp::from_millis(0)))];
+    read.into_iter().flatten().for_each(|time| drop((local.show(time), local.zone_at(time))));
+}
+
+/// What an API server sends. The session must end when it hangs up.
+fn exec_over_spdy(input: &[u8]) {
+    let connection = tokio::io::join(Cursor::new(input.to_vec()), tokio::io::sink());
+    RUNTIME.block_on(async {
+        let Ok(mut tunnel) = spdy::open(connection).await else { return };
+        while tunnel.receiver.receive().await.is_ok() {}
+    });
 }
 
 fn read_again<T: FromStr + Display>(text: &str) {
@@ -103,6 +170,7 @@ fn words(input: &[u8]) {
     read_again::<WorkloadRef>(text);
     read_again::<ImagePattern>(text);
     read_again::<Timestamp>(text);
+    read_again::<KindName>(text);
     if let Ok(selector) = text.parse::<Selector>() {
         let picks = |it: &Selector| it.matches(&oslo(), &Labels::default());
         assert_eq!(picks(&selector.as_str().parse().unwrap()), picks(&selector));
