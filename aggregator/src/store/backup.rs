@@ -70,12 +70,11 @@ pub async fn check_backup(path: &Path) -> Result<Backup, String> {
 
 /// Puts a backup that has passed [`check_backup`] into a store that no aggregator uses. It changes nothing if it fails.
 pub async fn restore(path: &Path, into: Storage, may_replace: bool) -> Result<Restored, String> {
-    let rows = read(path);
     match into {
         Storage::Folder(folder) => {
             let path = path.to_owned();
-            off_the_async_threads(move || sqlite::import(&folder, &path, rows, may_replace)).await
+            off_the_async_threads(move || sqlite::import(&folder, &path, || read(&path), may_replace)).await
         }
-        Storage::Database(database) => postgres::import(&database, rows, may_replace).await,
+        Storage::Database(database) => postgres::import(&database, read(path), may_replace).await,
     }
 }

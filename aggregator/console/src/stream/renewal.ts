@@ -1,18 +1,13 @@
 // An issuer's token lasts minutes or an hour. The page has the aggregator fetch the next one before it ends.
 
 import type { Api } from "../api";
-import { DEADLINE_MS } from "./sign-in";
+import { sendJson } from "./sign-in";
 
 const SHORTEST_WAIT_MS = 1000;
 
 async function ask(): Promise<Api["Token"] | "refused" | "unreachable"> {
   try {
-    const response = await fetch("v1/sign-in", {
-      method: "POST",
-      headers: { "content-type": "application/json" },
-      body: JSON.stringify({ renew: true } satisfies Api["SignInRequest"]),
-      signal: AbortSignal.timeout(DEADLINE_MS),
-    });
+    const response = await sendJson("POST", "v1/sign-in", { renew: true } satisfies Api["SignInRequest"]);
     if (response.ok) return (await response.json()) as Api["Token"];
     return response.status < 500 ? "refused" : "unreachable";
   } catch {

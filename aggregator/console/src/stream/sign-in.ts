@@ -8,12 +8,15 @@ export const DEADLINE_MS = 12_000;
 const COOKIE_NOT_KEPT =
   "the sign-in was accepted, but its cookie was not kept; allow cookies for this site, and check that no proxy drops them";
 
+export function sendJson(method: "POST" | "DELETE", path: string, body: unknown): Promise<Response> {
+  const headers = { "content-type": "application/json" };
+  return fetch(path, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(DEADLINE_MS) });
+}
+
 /** Returns why it failed, if it did. */
 async function send(method: "POST" | "DELETE", proof?: Api["SignInRequest"]): Promise<string | undefined> {
   try {
-    const headers = { "content-type": "application/json" };
-    const signal = AbortSignal.timeout(DEADLINE_MS);
-    const response = await fetch("v1/sign-in", { method, headers, body: JSON.stringify(proof), signal });
+    const response = await sendJson(method, "v1/sign-in", proof);
     return response.ok ? undefined : ((await response.json()) as Api["ErrorBody"]).message;
   } catch {
     // This may be read when the aggregator is back, so it is told as past.

@@ -1,7 +1,7 @@
 // Signing in at an issuer. The browser leaves for it, and comes back with a code, which is traded for the cookie.
 
 import type { Api } from "../api";
-import { DEADLINE_MS, signIn } from "./sign-in";
+import { DEADLINE_MS, sendJson, signIn } from "./sign-in";
 
 const KEY = "adsum-sso";
 
@@ -22,12 +22,8 @@ export async function providers(): Promise<Api["SsoProvider"][]> {
 /** Returns why it could not leave, if it could not. */
 export async function leaveFor(issuer: string): Promise<string | undefined> {
   const redirectUri = location.origin + location.pathname;
-  const response = await fetch("v1/sso/authorize", {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify({ issuer, redirectUri } satisfies Api["NewAuthorization"]),
-    signal: AbortSignal.timeout(DEADLINE_MS),
-  }).catch(() => undefined);
+  const asked: Api["NewAuthorization"] = { issuer, redirectUri };
+  const response = await sendJson("POST", "v1/sso/authorize", asked).catch(() => undefined);
   const answer: unknown = await response?.json().catch(() => undefined);
   if (!response?.ok) return (answer as Api["ErrorBody"] | undefined)?.message ?? "the aggregator did not answer";
   const { url, state, verifier } = answer as Api["Authorization"];

@@ -68,6 +68,15 @@ impl Connection {
     }
 }
 
+/// So many columns, from `first` on.
+pub(super) fn texts<'a, T: From<&'a str>, const N: usize>(row: &'a Row, first: usize) -> Result<[T; N]> {
+    let mut all = [""; N];
+    for (column, each) in (first..).zip(&mut all) {
+        *each = row.try_get(column)?;
+    }
+    Ok(all.map(T::from))
+}
+
 /// PostgreSQL's text cannot hold a zero byte.
 pub(super) fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")

@@ -3,7 +3,7 @@
 use futures::TryStreamExt;
 
 use super::address::Database;
-use super::connection::Connection;
+use super::connection::{Connection, texts};
 use super::error::Result;
 use super::load::SNAPSHOT;
 use super::records;
@@ -22,14 +22,6 @@ const TABLES: [(&str, Read); 4] = [
         Ok(Some(Row::Audit(row.try_get(0)?, row.try_get(1)?, texts(row, 4)?, [row.try_get(2)?, row.try_get(3)?])))
     }),
 ];
-
-pub(super) fn texts<const N: usize>(row: &tokio_postgres::Row, first: usize) -> Result<[String; N]> {
-    let mut all = [const { String::new() }; N];
-    for (column, each) in (first..).zip(&mut all) {
-        *each = row.try_get(column)?;
-    }
-    Ok(all)
-}
 
 pub(in crate::store) fn export(database: Database) -> RowReceiver {
     let (sender, receiver) = rows::channel();

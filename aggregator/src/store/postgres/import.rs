@@ -6,9 +6,8 @@ use tokio::time::{Instant, sleep};
 use tokio_postgres::types::Type;
 
 use super::address::Database;
-use super::connection::Connection;
+use super::connection::{Connection, texts};
 use super::error::{DatabaseError, Result};
-use super::export::texts;
 use super::load::{DESERTED_AFTER, LOCK_FOR_LONG, StoreHead};
 use super::write::Statements;
 use super::{failure, records, schema};
@@ -33,12 +32,13 @@ pub(in crate::store) async fn import(
     let importing = async {
         let connection = Connection::open(database).await?;
         schema::bring_up_to_date(&connection).await?;
-        if !may_replace && !connection.query("SELECT FROM adsum_store WHERE number > 0", &[]).await?.is_empty() {
+        let holds_a_store = !connection.query("SELECT FROM adsum_store WHERE number > 0", &[]).await?.is_empty();
+        if holds_a_store && !may_replace {
             let cause = "it holds a store".to_owned();
             return Err(DatabaseError { cause, hint: "pass --replace to put the backup in its place" });
         }
         lock_once_unused(&connection).await?;
-        replace(&connection, rows).await
+        replace(&connection, rows, holds_a_store).await
     };
     importing.await.map_err(|error| failure(database, error).to_string())
 }
@@ -64,10 +64,10 @@ async fn lock_once_unused(connection: &Connection) -> Result<()> {
     }
 }
 
-async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Restored> {
+async fn replace(connection: &Connection, mut rows: RowReceiver, holds_a_store: bool) -> Result<Restored> {
     let tokens = connection.query("SELECT key, document FROM adsum_documents WHERE kind = 'token'", &[]).await?;
     let revoked = revoked_tokens(tokens.iter().map(|row| texts(row, 0)).collect::<Result<_>>()?);
-    let carried_over = (!tokens.is_empty()).then(|| revoked.as_ref().map(Vec::len).map_err(Clone::clone));
+    let carried_over = holds_a_store.then(|| revoked.as_ref().map(Vec::len).map_err(Clone::clone));
     let revoked = Vec::from_iter(revoked.into_iter().flatten().map(Row::Document));
     connection.run(EMPTY).await?;
 
@@ -89,7 +89,7 @@ async fn replace(connection: &Connection, mut rows: RowReceiver) -> Result<Resto
     connection.run("COMMIT").await?;
     Ok(Restored {
         revoked_tokens: carried_over,
-        has_webhook_key: webhook_key.is_some() || !tokens.is_empty(),
+        has_webhook_key: webhook_key.is_some() || holds_a_store,
         replaced: None,
     })
 }

@@ -10,7 +10,7 @@ use tokio_postgres::Row;
 use tokio_postgres::types::Type;
 
 use super::address::Database;
-use super::connection::{Connection, Value, storable};
+use super::connection::{Connection, Value, storable, texts};
 use super::error::{DatabaseError, Result, with_deadline};
 use crate::store::logs::{
     AuditFilter, HistoryFilter, MAX_READERS, PageBounds, RawRow, Rows, SNAPSHOT, decode_transition,
@@ -55,10 +55,6 @@ fn names(locations: &[LocationName]) -> Vec<&str> {
     locations.iter().map(LocationName::as_str).collect()
 }
 
-fn texts(row: &Row) -> Result<[&str; 5]> {
-    Ok([row.try_get(2)?, row.try_get(3)?, row.try_get(4)?, row.try_get(5)?, row.try_get(6)?])
-}
-
 impl Reader {
     pub(super) fn new(database: &Database) -> Self {
         Self { database: database.clone().into(), permits: Semaphore::new(MAX_READERS), idle: Mutex::default() }
@@ -98,7 +94,7 @@ impl Reader {
             conditions.sql.push(format!("({runs} OR location IN ({ran}))"));
         }
         let read = |row: &Row| {
-            decode_transition(row.try_get(1)?, texts(row)?).map_err(|error| DatabaseError::damaged(&error.to_string()))
+            decode_transition(row.try_get(1)?, texts(row, 2)?).map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
         self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, read).await
     }
@@ -106,7 +102,7 @@ impl Reader {
     pub(in crate::store) async fn rows_from(&self, id: i64, limit: usize) -> std::result::Result<Vec<RawRow>, String> {
         let columns = "id, time, location, namespace, name, kind, step";
         let query = format!("SELECT {columns} FROM adsum_history WHERE id >= {id} ORDER BY id LIMIT {limit}");
-        self.all(&query, &[], |row| Ok(RawRow::new(row.try_get(0)?, row.try_get(1)?, texts(row)?))).await
+        self.all(&query, &[], |row| Ok(RawRow::new(row.try_get(0)?, row.try_get(1)?, texts(row, 2)?))).await
     }
 
     pub(crate) async fn next_id(&self) -> std::result::Result<i64, String> {

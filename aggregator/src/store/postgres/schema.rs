@@ -2,9 +2,8 @@
 
 use tokio_postgres::types::Type;
 
-use super::connection::Connection;
+use super::connection::{Connection, texts};
 use super::error::{DatabaseError, Result};
-use super::export::texts;
 use super::records;
 use crate::secrets::new_signing_key;
 use crate::store::record_log::pages_of_rows;

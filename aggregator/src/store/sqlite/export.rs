@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::error::{failure, text};
+use super::error::{failure, texts};
 use super::file::{self, FILE};
 use super::{KEY_FILE, migrations, records};
 use crate::store::error::StoreError;
@@ -74,14 +74,6 @@ pub(in crate::store) fn export_copy(path: &Path, each: Each<'_>) -> Result<(), S
         StoreError::TooNew { found, .. } => format!("it is from a newer release of adsum (format {found}); upgrade"),
         other => other.to_string(),
     })
-}
-
-fn texts<const N: usize>(row: &rusqlite::Row<'_>, first: usize) -> rusqlite::Result<[String; N]> {
-    let mut all = [const { String::new() }; N];
-    for (column, each) in (first..).zip(&mut all) {
-        text(row, column)?.clone_into(each);
-    }
-    Ok(all)
 }
 
 fn export(database: &Connection, each: Each<'_>) -> rusqlite::Result<()> {

@@ -7,7 +7,7 @@ use adsum_model::api::Transition;
 use parking_lot::RwLock;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use super::error::{damaged, text, to_json};
+use super::error::{damaged, text, texts, to_json};
 use super::history_index::HistoryIndex;
 use crate::store::logs::{HistoryRow, RawRow, Retention, decode_transition};
 
@@ -64,7 +64,7 @@ impl History {
 pub(super) fn read(database: &Connection, ids: &[i64], since: Timestamp) -> Result<Vec<(i64, Transition)>> {
     let query = "SELECT id, time, location, namespace, name, kind, step FROM history
                  WHERE id IN (SELECT value FROM json_each(?)) AND time >= ?";
-    let read = |row: &Row<'_>| Ok((row.get(0)?, decode_transition(row.get(1)?, texts(row)?).map_err(damaged)?));
+    let read = |row: &Row<'_>| Ok((row.get(0)?, decode_transition(row.get(1)?, texts(row, 2)?).map_err(damaged)?));
     database.prepare(query)?.query_map((to_json(&ids)?, since.millis()), read)?.collect()
 }
 
@@ -72,10 +72,6 @@ pub(super) fn rows_from(database: &Connection, id: i64, limit: usize) -> Result<
     let query = "SELECT id, time, location, namespace, name, kind, step FROM history WHERE id >= ? ORDER BY id LIMIT ?";
     database
         .prepare(query)?
-        .query_map([id, limit as i64], |row| Ok(RawRow::new(row.get(0)?, row.get(1)?, texts(row)?)))?
+        .query_map([id, limit as i64], |row| Ok(RawRow::new(row.get(0)?, row.get(1)?, texts(row, 2)?)))?
         .collect()
-}
-
-fn texts<'a>(row: &'a Row<'_>) -> Result<[&'a str; 5]> {
-    Ok([text(row, 2)?, text(row, 3)?, text(row, 4)?, text(row, 5)?, text(row, 6)?])
 }

@@ -17,11 +17,11 @@ use crate::store::error::StoreError;
 use crate::store::record_log::PageWriter;
 use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
-/// `rows` are those of the file `backup`.
+/// `read` gives the rows of the file `backup`.
 pub(in crate::store) fn import(
     folder: &Path,
     backup: &Path,
-    rows: RowReceiver,
+    read: impl FnOnce() -> RowReceiver,
     may_replace: bool,
 ) -> Result<Restored, String> {
     let _lock = FolderLock::take(folder).map_err(|error| error.to_string())?;
@@ -44,7 +44,7 @@ pub(in crate::store) fn import(
         let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
         match copy_if_oldest(backup, new.path())? {
             true => revoke_in_oldest(new.path(), &revoked)?,
-            false => write(folder, new.path(), rows, &revoked)?,
+            false => write(folder, new.path(), read(), &revoked)?,
         }
         new.as_file().sync_all()?;
         Ok(put_in_place(new, folder, &replaced)?)
