@@ -89,7 +89,9 @@ impl Index {
             }
             _ => {}
         }
-        let services = Vec::from_iter(std::mem::take(&mut touched.services).iter().filter_map(|it| self.at(it)));
+        // A Service that is being taken out is not in the index.
+        let find = |it: &ObjectRef| if *it == object.object_ref() { Some(object) } else { self.at(it) };
+        let services = Vec::from_iter(std::mem::take(&mut touched.services).iter().filter_map(find));
         for of_a_namespace in services.chunk_by(|one, other| one.meta.namespace == other.meta.namespace) {
             self.touch_behind(of_a_namespace, &mut touched);
         }

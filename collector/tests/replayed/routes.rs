@@ -184,6 +184,20 @@ async fn a_route_whose_service_is_gone_or_selects_nothing_is_named() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_service_that_goes_or_selects_others_is_noticed_without_its_slice() {
+    let mut objects = [served(json!({})), vec![ingress("shop", "web.test", 80, true)]].concat();
+    objects.remove(4);
+    let mut harness = play(&[(0, objects.clone()), (5, vec![gone(&objects[3])])]);
+    harness.until(6).await.check("web", "failed NoEndpoints", "service web, which does not exist");
+
+    let front = with(objects[3].clone(), json!({"metadata": {"name": "front"}}));
+    let changed = with(front.clone(), json!({"spec": {"selector": {"app": "other"}}}));
+    let mut harness = play(&[(0, [deployment(1), vec![front]].concat()), (5, vec![changed])]);
+    assert_eq!(harness.until(1).await.status("web")["endpoint"], "http://front.shop.svc.cluster.local:80");
+    assert_eq!(harness.until(6).await.status("web")["endpoint"], Value::Null);
+}
+
+#[tokio::test(start_paused = true)]
 async fn ready_waits_until_the_service_lists_a_ready_replica() {
     let mut objects = served(json!({}));
     let slice = objects.pop().unwrap();

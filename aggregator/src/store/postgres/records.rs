@@ -10,9 +10,10 @@ use super::error::{DatabaseError, Result};
 use crate::state::View;
 use crate::store::record_log::{self, LogSummary, Page, count_items};
 
+/// It uses no sequence, since logical replication leaves those behind.
 const APPEND: &str = "
-    INSERT INTO adsum_record_log (items, page)
-    SELECT items, page FROM unnest($1, $2) WITH ORDINALITY AS new (items, page, place) ORDER BY place";
+    INSERT INTO adsum_record_log SELECT (SELECT coalesce(max(id), 0) FROM adsum_record_log) + place, items, page
+    FROM unnest($1, $2) WITH ORDINALITY AS new (items, page, place)";
 /// The oldest pages that have at least `$1` items between them. It finds each by the index.
 const TAKE_OLDEST: &str = "
     WITH RECURSIVE oldest (id, items) AS (

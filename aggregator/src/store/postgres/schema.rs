@@ -75,15 +75,16 @@ const FIRST: &str = r#"
 "#;
 
 /// [`move_records`] completes it. What is compressed already is stored as it is. So is a location, which each
-/// heartbeat writes again.
+/// heartbeat writes again. A log is already there if `pg_restore --clean` has taken the database back to format 1.
 const LOG_OF_RECORDS: &str = "
     ALTER TABLE adsum_store ADD items bigint NOT NULL DEFAULT 0;
     TRUNCATE adsum_changes;
     ALTER TABLE adsum_changes ALTER changes TYPE bytea USING NULL, ADD pages bytea[] NOT NULL;
     ALTER TABLE adsum_changes ALTER changes SET STORAGE EXTERNAL, ALTER pages SET STORAGE EXTERNAL;
     ALTER TABLE adsum_documents SET (fillfactor = 50, toast_tuple_target = 8000);
+    DROP TABLE IF EXISTS adsum_record_log;
     CREATE TABLE adsum_record_log (
-        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+        id bigint PRIMARY KEY,
         items integer NOT NULL,
         page bytea NOT NULL
     );
@@ -131,7 +132,7 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String> 
     };
     let pending = &ALL[check_format(found)?..];
     if !pending.is_empty() {
-        // A migration takes as long as it takes, and running aggregators wait for it.
+        // The lock keeps the older release from committing meanwhile.
         let lock = if found > 0 { "LOCK adsum_store;" } else { "" };
         connection.client.batch_execute(&format!("{lock}{}", pending.concat())).await?;
         if pending.contains(&LOG_OF_RECORDS) {
