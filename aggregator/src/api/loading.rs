@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_model::api::STORE_UNAVAILABLE;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use hyper::server::conn::http1;
@@ -52,7 +51,7 @@ async fn refuse_all(listener: Arc<TcpListener>, tls: Option<Tls>) {
 async fn refuse(socket: impl AsyncRead + AsyncWrite + Unpin) -> Option<()> {
     let answer = |_| async {
         let message = "the aggregator has just started, and is loading its store; try again in a few seconds";
-        let error = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, message);
+        let error = ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message);
         Ok::<_, Infallible>(([(header::RETRY_AFTER, "2")], error).into_response())
     };
     http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), service_fn(answer)).await.ok()

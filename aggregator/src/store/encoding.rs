@@ -1,8 +1,8 @@
 //! How a [`Change`] is stored, in either store: as a JSON document under a kind and a key, as a row of the history or
 //! the audit log, or else in the log of records. A new kind of document needs no new table.
 //!
-//! All of this is a stored format, which aggregators of two releases may share during an upgrade. Each skips the kinds
-//! of document that it does not know.
+//! All of this is a stored format, which aggregators of two releases share during an upgrade that needs no migration.
+//! Each skips the kinds of document that it does not know.
 
 use std::fmt;
 

@@ -95,6 +95,22 @@ mod postgres {
     use super::*;
 
     #[tokio::test]
+    async fn a_restore_that_is_refused_or_fails_does_not_migrate_the_store() {
+        let server = stocked(Store::embedded()).await;
+        let (before, file) = (server.everything().await, server.backup().await);
+        let whole = std::fs::read(&file).unwrap();
+        let store = Store::from_dump("tests/contracts/store-postgres-1.sql");
+        assert_mentions(&restore(&file, store.storage(), false).await.unwrap_err(), &["--replace"]);
+        std::fs::write(&file, &whole[..whole.len() - 9]).unwrap();
+        assert_mentions(&restore(&file, store.storage(), true).await.unwrap_err(), &["cut short"]);
+        store.run("DO $$ BEGIN ASSERT (SELECT format FROM adsum_store) = 1; END $$");
+
+        std::fs::write(&file, whole).unwrap();
+        restore(&file, store.storage(), true).await.unwrap();
+        assert_eq!(Setup { store, ..server.stop().await }.start().await.everything().await, before);
+    }
+
+    #[tokio::test]
     async fn a_fleet_moves_from_sqlite_to_postgres_and_back_whole() {
         let mut server = stocked(Store::embedded()).await;
         let before = server.everything().await;

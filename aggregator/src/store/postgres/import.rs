@@ -8,7 +8,7 @@ use tokio_postgres::types::Type;
 use super::address::Database;
 use super::connection::{Connection, texts};
 use super::error::{DatabaseError, Result};
-use super::load::{DESERTED_AFTER, LOCK_FOR_LONG, StoreHead};
+use super::load::{DESERTED_AFTER, LOCK_FOR_LONG};
 use super::write::Statements;
 use super::{failure, records, schema};
 use crate::store::record_log::pages_of_rows;
@@ -16,6 +16,10 @@ use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
 const ROWS_AT_ONCE: usize = 1_000;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// It works in every format.
+const IN_USE: &str = "
+    SELECT FROM adsum_store, adsum_documents
+    WHERE kind = 'aggregator' AND extract(epoch FROM clock_timestamp() - committed) BETWEEN 0 AND $1";
 const EMPTY: &str = "TRUNCATE adsum_changes, adsum_documents, adsum_record_log, adsum_history, adsum_audit";
 /// An audit entry's id is the number of its change, so later ones must come after all that are there. The new mark
 /// tells an aggregator that was only frozen to load the store again.
@@ -31,13 +35,17 @@ pub(in crate::store) async fn import(
 ) -> Result<Restored, String> {
     let importing = async {
         let connection = Connection::open(database).await?;
-        schema::bring_up_to_date(&connection).await?;
+        if schema::stored_format(&connection).await? == 0 {
+            schema::bring_up_to_date(&connection).await?;
+        }
         let holds_a_store = !connection.query("SELECT FROM adsum_store WHERE number > 0", &[]).await?.is_empty();
         if holds_a_store && !may_replace {
             let cause = "it holds a store".to_owned();
             return Err(DatabaseError { cause, hint: "pass --replace to put the backup in its place" });
         }
         lock_once_unused(&connection).await?;
+        // Only under the lock, so that a restore that is refused or fails leaves an older release its store.
+        schema::migrate(&connection).await?;
         replace(&connection, rows, holds_a_store).await
     };
     importing.await.map_err(|error| failure(database, error).to_string())
@@ -48,9 +56,7 @@ async fn lock_once_unused(connection: &Connection) -> Result<()> {
     let give_up = Instant::now() + DESERTED_AFTER + 4 * LOOK_EVERY;
     loop {
         connection.run(LOCK_FOR_LONG).await?;
-        if StoreHead::query(connection).await?.deserted
-            || connection.query("SELECT FROM adsum_documents WHERE kind = 'aggregator'", &[]).await?.is_empty()
-        {
+        if connection.query(IN_USE, &[(&DESERTED_AFTER.as_secs_f64(), Type::FLOAT8)]).await?.is_empty() {
             return Ok(());
         }
         connection.run("ROLLBACK").await?;

@@ -21,8 +21,11 @@ pub(super) const SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ON
 pub(super) const HEAD: &str = "head.format, head.number, head.mark, head.time,
     (extract(epoch FROM head.committed) * 1000)::bigint, (extract(epoch FROM clock_timestamp()) * 1000)::bigint, head.items";
 /// For what takes the place of everything. The others wait, and the new mark then makes them load the store again.
+/// Its own name keeps them from ending it as stuck.
 pub(super) const LOCK_FOR_LONG: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL application_name = 'adsum, replacing the store';
+    SET LOCAL idle_in_transaction_session_timeout = '2min';
     SET LOCAL synchronous_commit = on;
     SET LOCAL statement_timeout = 0;
     SELECT FROM adsum_store FOR UPDATE";

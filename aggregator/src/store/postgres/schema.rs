@@ -126,10 +126,22 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String> 
         let cause = "its encoding cannot hold all text".to_owned();
         return Err(DatabaseError { cause, hint: "create the database with ENCODING 'UTF8'" });
     }
-    let found = match connection.query("SELECT 1 WHERE to_regclass('adsum_store') IS NOT NULL", &[]).await?.len() {
-        0 => 0,
-        _ => connection.query_head("SELECT format FROM adsum_store", &[]).await?.try_get(0)?,
-    };
+    migrate(connection).await?;
+    let key = connection.query_head("SELECT webhook_key FROM adsum_store", &[]).await?.try_get(0)?;
+    connection.run("COMMIT").await.map(|()| key)
+}
+
+/// It is 0 for a database without tables.
+pub(super) async fn stored_format(connection: &Connection) -> Result<i32> {
+    match connection.query("SELECT 1 WHERE to_regclass('adsum_store') IS NOT NULL", &[]).await?.len() {
+        0 => Ok(0),
+        _ => Ok(connection.query_head("SELECT format FROM adsum_store", &[]).await?.try_get(0)?),
+    }
+}
+
+/// In the caller's transaction.
+pub(super) async fn migrate(connection: &Connection) -> Result<()> {
+    let found = stored_format(connection).await?;
     let pending = &ALL[check_format(found)?..];
     if !pending.is_empty() {
         // The lock keeps the older release from committing meanwhile.
@@ -141,6 +153,5 @@ pub(super) async fn bring_up_to_date(connection: &Connection) -> Result<String> 
         let finish = "UPDATE adsum_store SET format = $1, webhook_key = coalesce(webhook_key, $2)";
         connection.query(finish, &[(&(ALL.len() as i32), Type::INT4), (&new_signing_key(), Type::TEXT)]).await?;
     }
-    let key = connection.query_head("SELECT webhook_key FROM adsum_store", &[]).await?.try_get(0)?;
-    connection.run("COMMIT").await.map(|()| key)
+    Ok(())
 }
