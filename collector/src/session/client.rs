@@ -70,7 +70,7 @@ impl ClientInput<'_> {
     }
 
     /// Reading is how a user who has left is noticed.
-    pub(super) async fn discard(mut self) -> Result<Infallible, Refusal> {
+    pub(super) async fn discard(&mut self) -> Result<Infallible, Refusal> {
         loop {
             self.next().await?;
         }

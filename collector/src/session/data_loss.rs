@@ -8,7 +8,7 @@ use adsum_model::session::FromReplica;
 use adsum_transport::CHUNK_BYTES;
 use tokio::time::{Instant, timeout};
 
-use super::client::{ClientOutput, Input};
+use super::client::{ClientInput, ClientOutput, Input};
 
 pub(super) const NO_END_OF_INPUT: &str =
     "a proxy before this cluster cannot pass on the end of input, so a command that waits for it will not end";
@@ -16,6 +16,8 @@ const UNREAD_FOR: Duration = Duration::from_secs(20);
 const UNREAD: &str = "the command has read no input for 20s; if it has ended, Kubernetes may never say so";
 const INPUT_CUT: &str = "the command ended before its input did. containerd cuts the input of a command that redirects \
                          its own output; if it does, run it as sh -c 'COMMAND; exit'";
+/// How long input may still be on its way when its command has ended.
+const IN_FLIGHT: Duration = Duration::from_secs(2);
 /// A reader that takes this long for one message has let the buffers on the way fill up.
 const SLOW: Duration = Duration::from_millis(250);
 /// How long before the end that still matters.
@@ -25,16 +27,16 @@ const OUTPUT_CUT: &str = "the output may lack its end, which Kubernetes can lose
 
 #[derive(Default)]
 pub(super) struct InputLossCheck {
-    /// The bytes of an input whose end has yet to come.
-    unended: usize,
+    bytes: usize,
+    has_ended: bool,
     has_warned: bool,
 }
 
 impl InputLossCheck {
     pub(super) fn saw(&mut self, input: &Input) {
         match input {
-            Input::Data(data) => self.unended = self.unended.saturating_add(data.len()),
-            Input::End => self.unended = 0,
+            Input::Data(data) => self.bytes = self.bytes.saturating_add(data.len()),
+            Input::End => self.has_ended = true,
             Input::Resize(_) => {}
         }
     }
@@ -50,9 +52,22 @@ impl InputLossCheck {
         sending.await
     }
 
+    /// A command whose input is cut at once may end before much of that has arrived.
+    pub(super) async fn count_late_input(&mut self, mut input: ClientInput<'_>) {
+        let counting = async {
+            while !self.has_ended
+                && self.warning().is_none()
+                && let Ok(next) = input.next().await
+            {
+                self.saw(&next);
+            }
+        };
+        let _ = timeout(IN_FLIGHT, counting).await;
+    }
+
     /// At the command's end. Less than a chunk is more likely typed than copied.
     pub(super) fn warning(&self) -> Option<&'static str> {
-        (self.unended >= CHUNK_BYTES).then_some(INPUT_CUT)
+        (!self.has_ended && self.bytes >= CHUNK_BYTES).then_some(INPUT_CUT)
     }
 }
 

@@ -56,8 +56,11 @@ pub(super) async fn run(api: &PodApi<'_>, exec: &Exec, client: Client<'_>) -> Re
     };
     let ended = tokio::select! {
         ended = output => ended,
-        Err(gone) = feed(input, &pod.sender, exec, can_close, client, &mut input_check) => return Err(gone),
+        Err(gone) = feed(&mut input, &pod.sender, exec, can_close, client, &mut input_check) => return Err(gone),
     };
+    if exec.stdin && !exec.tty && !has_written && matches!(ended, Ok(0)) {
+        input_check.count_late_input(input).await;
+    }
     let of_input = input_check.warning().filter(|_| !exec.tty);
     // A command whose input containerd has cut has closed its output. One that wrote, as `head` does, stopped by choice.
     let loss = of_input.filter(|_| !has_written).or(output_check.warning().filter(|_| is_translated));
@@ -82,7 +85,7 @@ async fn attach(api: &PodApi<'_>, query: &[(&'static str, &str)], ends_input: bo
 }
 
 async fn feed(
-    mut input: ClientInput<'_>,
+    input: &mut ClientInput<'_>,
     pod: &TunnelSender,
     exec: &Exec,
     can_close: bool,

@@ -27,7 +27,7 @@ pub(super) async fn read(
     pod: &Pod,
     crashed: bool,
     logs: &Logs,
-    client: Client<'_>,
+    mut client: Client<'_>,
 ) -> Result<i32, Refusal> {
     let container = pod.containers.iter().find(|it| it.spec.name == api.target.container);
     let restarted = container.is_some_and(|it| it.is_running() && it.last_exit.is_some());

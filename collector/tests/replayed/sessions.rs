@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use adsum_model::link::Question;
 use adsum_model::session::{FromReplica, INPUT, OUTPUT, ToReplica};
-use adsum_transport::{Packet, Tunnel};
+use adsum_transport::{CHUNK_BYTES, Packet, Tunnel};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 use tokio::time::{Instant, timeout};
@@ -85,6 +85,21 @@ async fn after_the_end_of_input_a_connection_ends_well_only_if_the_pod_closes_it
             pod.shutdown().await.unwrap();
         }
         assert_eq!((next_message(&mut user).await, answered.elapsed().as_secs()), (ending, seconds));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_that_arrives_after_its_command_has_ended_is_no_success() {
+    let mut harness = serving(&[]).await;
+    for (bytes, ending) in [(CHUNK_BYTES, "data_cut: the command ended before its input did"), (10, "Exited(0)")] {
+        let mut user = harness.open(json!({"type": "exec", "command": ["cat"], "stdin": true})).await;
+        assert_eq!(next_message(&mut user).await, "started");
+        let mut pod = harness.cluster.upgraded.lock().pop().unwrap();
+        write_message(&mut pod, b"\x03{\"status\":\"Success\"}").await;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        user.sender.send(Packet::of_stream(INPUT, &vec![0; bytes])).await.unwrap();
+        let said = next_message(&mut user).await;
+        assert!(said.starts_with(ending), "{said}");
     }
 }
 

@@ -37,6 +37,8 @@ async fn a_postgres_store_with_every_kind_of_thing_opens_whole() {
 async fn a_postgres_store_that_was_taken_back_to_format_1_is_migrated_again() {
     let dump = "tests/contracts/store-postgres-1-every-kind.sql";
     let store = Store::from_dump(dump);
-    store.run("SET ROLE adsum; CREATE TABLE adsum_record_log AS SELECT 1::bigint AS id, 1 AS items, 'old'::bytea AS page");
+    store.run(
+        "SET ROLE adsum; CREATE TABLE adsum_record_log AS SELECT 1::bigint AS id, 1 AS items, 'old'::bytea AS page",
+    );
     check_that_it_opens_whole(dump, store).await;
 }

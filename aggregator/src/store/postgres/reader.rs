@@ -94,7 +94,8 @@ impl Reader {
             conditions.sql.push(format!("({runs} OR location IN ({ran}))"));
         }
         let read = |row: &Row| {
-            decode_transition(row.try_get(1)?, texts(row, 2)?).map_err(|error| DatabaseError::damaged(&error.to_string()))
+            decode_transition(row.try_get(1)?, texts(row, 2)?)
+                .map_err(|error| DatabaseError::damaged(&error.to_string()))
         };
         self.newest("time, location, namespace, name, kind, step FROM adsum_history", conditions, read).await
     }
