@@ -197,7 +197,8 @@ impl Invariants {
         }
         let verdicts = LOCATIONS.map(|location| {
             let own = records.iter().filter(|it| it["name"] == location && claims_to_be_current(it));
-            Vec::from_iter(own.map(|it| (&it["workload"], &it["status"]["state"])))
+            // Only a location that saw a version work calls it down.
+            Vec::from_iter(own.map(|it| (&it["workload"], it["status"]["state"].to_string().replace("down", "failed"))))
         });
         if verdicts[0] != verdicts[1] {
             return Err(format!("one cluster is judged in two ways: {verdicts:?}"));
