@@ -94,7 +94,8 @@ async fn a_backup_that_is_cut_or_changed_anywhere_is_refused_and_changes_nothing
 mod postgres {
     use super::*;
 
-    #[tokio::test]
+    /// Another thread closes the failed restore's connection, while this one waits for `psql`.
+    #[tokio::test(flavor = "multi_thread")]
     async fn a_restore_that_is_refused_or_fails_does_not_migrate_the_store() {
         let server = stocked(Store::embedded()).await;
         let (before, file) = (server.everything().await, server.backup().await);
