@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::figures::Figures;
 use crate::fleet::{Aggregator, Build, Size, Store, share_of_a_core};
-use crate::load::{Order, Pattern};
+use crate::load::{Order, Pace, Pattern};
 
 const WATCHED_FOR: Duration = Duration::from_secs(30);
 const FAILING_WORKLOADS: usize = 10;
@@ -20,7 +20,7 @@ pub fn run(figures: &mut Figures, size: Size) {
 
     let pattern = Pattern::Failures(0);
     let locations = size.locations;
-    load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, rate: None });
+    load.carry_out(Order { pattern, per_message: FAILING_WORKLOADS, locations, messages: 1, pace: Pace::Acknowledged });
     let what = format!("{} more records failed", load.counters.updates.get());
     figures.note(&what, share_of_a_core(WATCHED_FOR, || aggregator.cpu()), "% of a core");
 

@@ -42,9 +42,13 @@ pub fn run(figures: &mut Figures, build: &Build, size: Size) {
     let mut probe = Probe::new(cluster, &aggregator);
     probe.measure(figures, "at rest");
 
+    // With a few seconds to spare.
+    let updates = RATE * (APART * WRITES as u32).as_secs() as usize * 11 / 10;
+    load.prepare(Pattern::Rollouts, updates);
     let ((), rate) = load.beside(Pattern::Rollouts, RATE, || probe.measure(figures, "beside updates"));
     figures.note("beside updates, rate", rate, "updates a second");
 
+    load.prepare(Pattern::Rollouts, updates);
     let of_workload = |number| vec![("workload", load::workload::name(number % size.everywhere()))];
     let reading = Streams::reading(&aggregator, (0..READING).map(of_workload).collect());
     let all_or_a_namespace =

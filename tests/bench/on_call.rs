@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::figures::Figures;
 use crate::fleet::{Aggregator, Build, Size, Store};
 use crate::load::workload::FAILING_TAG;
-use crate::load::{Order, Pattern};
+use crate::load::{Order, Pace, Pattern};
 
 pub const SCOPE: &str = "On call";
 const ROUNDS: usize = 51;
@@ -22,7 +22,7 @@ pub fn run(figures: &mut Figures, store: Store, size: Size) {
     let load = aggregator.fill(size);
     let order = |pattern, percent: usize, messages| {
         let per_message = (size.records / size.locations * percent).div_ceil(100);
-        load.carry_out(Order { pattern, per_message, locations: size.locations, messages, rate: None });
+        load.carry_out(Order { pattern, per_message, locations: size.locations, messages, pace: Pace::Acknowledged });
     };
     let usual = time_status(figures, &aggregator, "status, on a usual day");
 

@@ -9,14 +9,20 @@ use serde_json::value::RawValue;
 use crate::figures::Figures;
 use crate::fleet::{Aggregator, Size};
 use crate::load::workload::{self, FAILING_TAG};
-use crate::load::{Load, Order, Pattern};
+use crate::load::{Load, Order, Pace, Pattern};
 
 const ROUNDS: usize = 51;
 
 pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Size) {
     // The image that a filter looks for is in one location, and in a workload that sorts late.
     let rare = (0..size.everywhere()).max_by_key(|number| workload::name(*number)).unwrap();
-    load.carry_out(Order { pattern: Pattern::Failures(rare), per_message: 1, locations: 1, messages: 1, rate: None });
+    load.carry_out(Order {
+        pattern: Pattern::Failures(rare),
+        per_message: 1,
+        locations: 1,
+        messages: 1,
+        pace: Pace::Acknowledged,
+    });
     let image = format!("{}:{FAILING_TAG}", workload::name(rare));
 
     let own = ("workload", "");

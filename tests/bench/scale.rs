@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::figures::Figures;
 use crate::fleet::{Aggregator, Build, Size, Store, share_of_a_core, wait_until};
-use crate::load::{Load, Order, Pattern, workload};
+use crate::load::{Load, Order, Pace, Pattern, workload};
 use crate::streams::Streams;
 use crate::{latency, questions};
 
@@ -34,7 +34,13 @@ pub fn run(figures: &mut Figures, build: &Build, store: Store, size: Size) {
     // From here on the log of records is being cleared too, which is part of what an update costs.
     let locations = size.locations;
     let messages = (size.records / locations).div_ceil(40) * 4;
-    load.carry_out(Order { pattern: Pattern::Rollouts, per_message: 10, locations, messages, rate: None });
+    load.carry_out(Order {
+        pattern: Pattern::Rollouts,
+        per_message: 10,
+        locations,
+        messages,
+        pace: Pace::Acknowledged,
+    });
     updates(figures, &aggregator, &load, size);
     figures.note("peak", aggregator.peak(), "MiB");
     figures.note("disk", aggregator.disk(), "MiB");
@@ -56,7 +62,7 @@ fn updates(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
         let started = Instant::now();
         let before = load.counters.updates.get();
         let cpu_before = aggregator.cpu();
-        load.carry_out(Order { pattern, per_message, locations, messages, rate: None });
+        load.carry_out(Order { pattern, per_message, locations, messages, pace: Pace::Acknowledged });
         let updates = (load.counters.updates.get() - before) as f64;
         let cpu = aggregator.cpu() - cpu_before;
         figures.note(what, updates / cpu.as_secs_f64(), "updates a CPU second");

@@ -21,6 +21,7 @@ use crate::tls::Tls;
 /// Most stores are loaded by then, and their clients are only kept waiting.
 const QUIET_FOR: Duration = Duration::from_millis(500);
 const CONNECTION_DEADLINE: Duration = Duration::from_secs(2);
+const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
 const MAX_CONNECTIONS: usize = 256;
 
 /// Refuses every request, with the reason, until `loading` ends. That may block its thread.
@@ -34,9 +35,11 @@ pub async fn while_loading<T>(listener: Arc<TcpListener>, tls: Option<Tls>, load
 async fn refuse_all(listener: Arc<TcpListener>, tls: Option<Tls>) {
     sleep(QUIET_FOR).await;
     let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    while let Ok(permit) = permits.clone().acquire_owned().await
-        && let Ok((socket, _)) = listener.accept().await
-    {
+    while let Ok(permit) = permits.clone().acquire_owned().await {
+        let Ok((socket, _)) = listener.accept().await else {
+            sleep(ACCEPT_AGAIN_AFTER).await;
+            continue;
+        };
         let tls = tls.clone();
         tokio::spawn(timeout(CONNECTION_DEADLINE, async move {
             let _permit = permit;

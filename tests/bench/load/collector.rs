@@ -1,6 +1,6 @@
 //! One simulated collector.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::observation::{self, KUSTOMIZATION};
 use super::workload::Workload;
-use super::{Counters, Order, Pattern, location};
+use super::{Counters, Order, Pace, Pattern, location};
 use crate::fleet::Size;
 
 /// As many reports of this size as a real collector puts in a message.
@@ -30,6 +30,8 @@ pub(super) struct Simulated {
     digests: Vec<Option<Digest>>,
     /// How many workloads have had their turn.
     turns: usize,
+    /// Messages that are written and not yet sent, each with how many reports it has.
+    prepared: VecDeque<(String, usize)>,
     orders: watch::Receiver<Order>,
     counters: Arc<Counters>,
 }
@@ -48,7 +50,7 @@ impl Simulated {
     pub(super) fn new(number: usize, size: Size, orders: watch::Receiver<Order>, counters: Arc<Counters>) -> Self {
         let digests = vec![None; size.of_location(number)];
         let workloads = (0..digests.len()).map(|position| Workload::new(size, number, position)).collect();
-        Self { number, workloads, digests, turns: 0, orders, counters }
+        Self { number, workloads, digests, turns: 0, prepared: VecDeque::new(), orders, counters }
     }
 
     pub(super) async fn run(mut self, endpoint: Endpoint) {
@@ -72,6 +74,7 @@ impl Simulated {
         let mut syncs = observation::syncs();
         syncs.retain(|sync| link.takes_syncs && held.get(&sync.key).copied() != sync.digest());
         drop(held);
+        self.prepared.clear();
         link.report(syncs).await?;
         for some in differences.chunks(FULL_MESSAGE) {
             link.report(some.iter().map(|at| self.report(*at)).collect()).await?;
@@ -97,22 +100,40 @@ impl Simulated {
     }
 
     async fn carry_out(&mut self, order: Order, link: &mut Link) -> Result<(), ChannelError> {
-        let each = Duration::from_secs(order.per_message as u64) / order.rate.unwrap_or(1) as u32;
-        let mut due = Instant::now() + each * self.number as u32;
+        let each = match order.pace {
+            Pace::Acknowledged => None,
+            Pace::Rate(rate) => Some(Duration::from_secs(order.per_message as u64) / rate as u32),
+            Pace::Later => return self.prepare(order, link).await,
+        };
+        let mut due = Instant::now() + each.unwrap_or_default() * self.number as u32;
         for _ in 0..order.messages {
-            if order.rate.is_some() {
+            if let Some(each) = each {
                 link.serve_until(sleep_until(due)).await?;
                 due += each * order.locations as u32;
             }
             if self.orders.has_changed().unwrap_or(true) {
                 break;
             }
-            let reports = self.next_reports(order);
-            let count = reports.len();
-            link.report(reports).await?;
+            let (message, count) = self.prepared.pop_front().unwrap_or_else(|| self.next_message(order));
+            link.send_acknowledged(message).await?;
             self.counters.updates.add(count);
         }
         Ok(())
+    }
+
+    async fn prepare(&mut self, order: Order, link: &mut Link) -> Result<(), ChannelError> {
+        while self.prepared.len() < order.messages {
+            let message = self.next_message(order);
+            self.prepared.push_back(message);
+            link.serve_until(tokio::task::yield_now()).await?;
+        }
+        Ok(())
+    }
+
+    fn next_message(&mut self, order: Order) -> (String, usize) {
+        let reports = self.next_reports(order);
+        let count = reports.len();
+        (FromCollector::Reports(reports).encode(), count)
     }
 
     /// Each report is a change, and each is of a different workload.
@@ -199,7 +220,11 @@ impl Link {
     }
 
     async fn report(&mut self, reports: Vec<Report>) -> Result<(), ChannelError> {
-        self.send(FromCollector::Reports(reports)).await?;
+        self.send_acknowledged(FromCollector::Reports(reports).encode()).await
+    }
+
+    async fn send_acknowledged(&mut self, message: String) -> Result<(), ChannelError> {
+        self.channel.send(message).await?;
         while !matches!(self.receive().await?, FromAggregator::Ack(_)) {}
         Ok(())
     }

@@ -27,6 +27,17 @@ pub enum Pattern {
     Failures(usize),
 }
 
+/// When messages are sent.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Each as soon as the one before is acknowledged.
+    Acknowledged,
+    /// So many updates a second, from all collectors together.
+    Rate(usize),
+    /// They are only written, and the next orders send them.
+    Later,
+}
+
 /// What the collectors are to send.
 #[derive(Clone, Copy)]
 pub struct Order {
@@ -36,12 +47,12 @@ pub struct Order {
     pub locations: usize,
     /// Messages from each collector.
     pub messages: usize,
-    /// Updates a second from all together; if absent, as fast as they are acknowledged.
-    pub rate: Option<usize>,
+    pub pace: Pace,
 }
 
 impl Order {
-    const REST: Self = Self { pattern: Pattern::Rollouts, per_message: 1, locations: 0, messages: 0, rate: None };
+    const REST: Self =
+        Self { pattern: Pattern::Rollouts, per_message: 1, locations: 0, messages: 0, pace: Pace::Acknowledged };
 }
 
 #[derive(Default)]
@@ -108,13 +119,20 @@ impl Load {
         self.counters.finished.reach(before + self.locations);
     }
 
+    /// Writes so many updates beforehand. Real collectors take no core from their aggregator to do that.
+    pub fn prepare(&self, pattern: Pattern, updates: usize) {
+        let locations = self.locations;
+        let messages = updates.div_ceil(locations);
+        self.carry_out(Order { pattern, per_message: 1, locations, messages, pace: Pace::Later });
+    }
+
     /// Keeps up a rate, with one update to a message, while `work` runs. Also returns the rate that was reached.
     pub fn beside<T>(&self, pattern: Pattern, rate: usize, work: impl FnOnce() -> T) -> (T, f64) {
         let started = Instant::now();
         let before = self.counters.updates.get();
         let locations = self.locations;
         let messages = usize::MAX;
-        self.orders.send_replace(Order { pattern, per_message: 1, locations, messages, rate: Some(rate) });
+        self.orders.send_replace(Order { pattern, per_message: 1, locations, messages, pace: Pace::Rate(rate) });
         let outcome = work();
         let reached = (self.counters.updates.get() - before) as f64 / started.elapsed().as_secs_f64();
         self.carry_out(Order::REST);

@@ -1,10 +1,11 @@
 //! Which workload names have some record with a given image, system, release or state, so that a filter need not visit the rest.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use adsum_model::{ImageReference, ReleaseRef, State, Tool, WorkloadKey};
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::names::{NamespacedName, name_of};

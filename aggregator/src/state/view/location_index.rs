@@ -1,7 +1,7 @@
 //! One location's part of the view, and the questions that it answers without visiting records.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use adsum_model::api::WorkloadCounts;
@@ -9,6 +9,7 @@ use adsum_model::{
     Access, Freshness, FreshnessProof, Kind, LocationName, State, Text, Timestamp, WorkloadKey, WorkloadRef,
     generated_names,
 };
+use foldhash::HashMap;
 
 use super::View;
 use crate::state::{FreshnessBasis, FreshnessPolicy, LocatedEntry, Location, RecordEntry};

@@ -175,9 +175,15 @@ impl View {
         entry: Arc<RecordEntry>,
     ) -> Option<(&LocationIndex, Option<Arc<RecordEntry>>)> {
         let index = self.by_location.get_mut(name)?;
-        let known = index.entries.get_key_value(&entry.key).map(|(key, _)| key);
-        let known = known.or_else(|| Some(self.by_workload.get_key_value(&entry.key)?.0));
-        let key = known.map_or_else(|| entry.key.clone().into(), Arc::clone);
+        // A range gives both the shared key and the entries in one search.
+        let known = self.by_workload.range_mut::<WorkloadKey, _>(&entry.key..).next();
+        let (key, everywhere) = match known.filter(|(key, _)| ***key == entry.key) {
+            Some((key, everywhere)) => (key.clone(), everywhere),
+            None => {
+                let key = Arc::new(entry.key.clone());
+                (key.clone(), self.by_workload.entry(key).or_default())
+            }
+        };
         let before = index.insert(key.clone(), &entry);
         self.facets.replace(&entry.key, before.as_deref(), Some(&entry));
         if !entry.state().is_settled() {
@@ -190,7 +196,7 @@ impl View {
         } else if before.as_ref().is_some_and(|before| before.troubled_certificate().is_some()) {
             remove_from(&mut self.troubled_certificates, name, &key);
         }
-        if Arc::make_mut(self.by_workload.entry(key).or_default()).put(name, entry) {
+        if Arc::make_mut(everywhere).put(name, entry) {
             index.missing.take();
             self.record_count += 1;
         }

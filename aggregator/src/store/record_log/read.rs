@@ -1,12 +1,12 @@
 //! Reads the log from its end, so that only the current item of each record is parsed.
 
-use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 
 use adsum_model::{Digest, LocationName};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use super::page::{self, Item, Page};
