@@ -64,15 +64,11 @@ impl Grant {
         Self { role, locations: Vec::new(), namespaces: Vec::new() }
     }
 
-    pub fn is_unlimited(&self) -> bool {
-        self.locations.is_empty() && self.namespaces.is_empty()
-    }
-
     pub fn sees_location(&self, location: &LocationName) -> bool {
         self.locations.is_empty() || self.locations.contains(location)
     }
 
-    pub fn sees_namespace(&self, namespace: &str) -> bool {
+    fn sees_namespace(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|allowed| allowed == namespace)
     }
 

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::{Drift, DriftKind};
-use crate::image::{ImageId, ImageReference};
+use crate::image::ImageReference;
+use crate::image_id::ImageId;
 use crate::names::LocationName;
 use crate::observation::{Observation, Version};
 use crate::time::Timestamp;

@@ -2,7 +2,6 @@
 
 use std::str::FromStr;
 
-pub use crate::image_id::ImageId;
 use derive_more::Display;
 
 use crate::image_id::{SHA256, SHORT_DIGEST};
@@ -116,6 +115,7 @@ impl FromStr for ImagePattern {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image_id::ImageId;
 
     fn id(digit: &str) -> ImageId {
         ImageId::of_status(&format!("docker-pullable://host/app@sha256:{}", digit.repeat(64))).unwrap()

@@ -43,7 +43,8 @@ pub mod yaml;
 pub use self::access::{Access, Grant, Role};
 pub use self::digest::Digest;
 pub use self::freshness::{Freshness, FreshnessProof, Thresholds};
-pub use self::image::{ImageId, ImagePattern, ImageReference};
+pub use self::image::{ImagePattern, ImageReference};
+pub use self::image_id::ImageId;
 pub use self::labels::Labels;
 pub use self::names::{InvalidName, Kind, LocationName, Scope, WorkloadKey, WorkloadRef, as_typed};
 pub use self::observation::{

@@ -273,12 +273,8 @@ pub struct Scope {
     pub namespace: Option<Text>,
 }
 
-#[expect(missing_docs, reason = "the names say it")]
 impl Scope {
-    pub fn covers(&self, key: &WorkloadKey) -> bool {
-        key.kind == self.kind && self.namespace.as_ref().is_none_or(|namespace| key.namespace == *namespace)
-    }
-
+    /// Whether its kind and its namespace are well-formed names.
     pub fn is_valid(&self) -> bool {
         is_word(&self.kind.0) && self.namespace.as_deref().is_none_or(is_label)
     }

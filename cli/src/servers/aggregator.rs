@@ -8,14 +8,14 @@ use std::time::Duration;
 use adsum_aggregator::{
     Aggregator, Limits, PublicAddress, Retention, SessionLimits, Settings, Storage, SystemClock, Tls, while_loading,
 };
-use adsum_model::{Thresholds, names};
+use adsum_model::{Thresholds, names, parse_duration};
 use anyhow::{anyhow, ensure};
 use clap::builder::BoolishValueParser;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::alerting::AlertFlags;
 use super::postgres::PostgresFlags;
-use super::{LogFlags, address, duration, listen, open_files};
+use super::{LogFlags, address, listen, open_files};
 use crate::connection::{DEFAULT_LISTEN, given_token, public_url};
 use crate::output::say;
 use crate::user_files;
@@ -49,25 +49,25 @@ pub(super) struct ServerFlags {
     #[arg(long, env = "ADSUM_OIDC_FILE", value_name = "FILE")]
     oidc_file: Option<PathBuf>,
     /// Show a record as unknown after this long without proof [default: 60s]
-    #[arg(long, env = "ADSUM_SILENT_AFTER", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "ADSUM_SILENT_AFTER", value_name = "TIME", value_parser = parse_duration)]
     pub(super) silent_after: Option<Duration>,
     /// Flag it as stale after this long
-    #[arg(long, env = "ADSUM_STALE_AFTER", value_name = "TIME", default_value = "45m", value_parser = duration)]
+    #[arg(long, env = "ADSUM_STALE_AFTER", value_name = "TIME", default_value = "45m", value_parser = parse_duration)]
     stale_after: Duration,
     /// Withdraw it after this long
-    #[arg(long, env = "ADSUM_EXPIRE_AFTER", value_name = "TIME", default_value = "24h", value_parser = duration)]
+    #[arg(long, env = "ADSUM_EXPIRE_AFTER", value_name = "TIME", default_value = "24h", value_parser = parse_duration)]
     expire_after: Duration,
     /// Keep the roster, environments and expected workloads as this YAML file says, as it changes
     #[arg(long, env = "ADSUM_FLEET_FILE", value_name = "FILE")]
     fleet_file: Option<PathBuf>,
     /// Keep transitions for this long [default: 30d]
-    #[arg(long, env = "ADSUM_HISTORY_AGE", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "ADSUM_HISTORY_AGE", value_name = "TIME", value_parser = parse_duration)]
     history_age: Option<Duration>,
     /// Keep at most this many
     #[arg(long, env = "ADSUM_HISTORY_COUNT", value_name = "N", default_value_t = Retention::default().count)]
     history_count: u32,
     /// Keep audit entries for this long [default: 400d]
-    #[arg(long, env = "ADSUM_AUDIT_AGE", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "ADSUM_AUDIT_AGE", value_name = "TIME", value_parser = parse_duration)]
     audit_age: Option<Duration>,
     /// The most sessions with replicas that one token may have open
     #[arg(long, env = "ADSUM_SESSIONS_PER_TOKEN", value_name = "N", default_value_t = SessionLimits::default().per_token)]

@@ -9,11 +9,11 @@ use std::time::Duration;
 use adsum_collector::checks::{Hickory, IpNet, Network, TcpConnector};
 use adsum_collector::cluster::{Kubeconfig, Kubernetes};
 use adsum_collector::{ComparisonKey, DryRun, Registry, Settings};
-use adsum_model::{LocationName, Text, count, encoding, first_few, names};
+use adsum_model::{LocationName, Text, count, encoding, first_few, names, parse_duration};
 use anyhow::{Context, ensure};
 use clap::builder::BoolishValueParser;
 
-use super::{LogFlags, address, duration, listen, open_files};
+use super::{LogFlags, address, listen, open_files};
 use crate::connection::EndpointFlags;
 use crate::exit::Exit;
 use crate::kinds::KindFlags;
@@ -67,7 +67,7 @@ pub(super) struct WatchFlags {
     #[arg(long, env = "ADSUM_DNS_SERVER", value_name = "IP[:PORT]", value_delimiter = ',', value_parser = dns_server)]
     dns_server: Vec<SocketAddr>,
     /// How long a route may wait for its address, DNS record and certificate
-    #[arg(long, env = "ADSUM_ENDPOINT_WAIT", value_name = "TIME", default_value = "5m", value_parser = duration)]
+    #[arg(long, env = "ADSUM_ENDPOINT_WAIT", value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     endpoint_wait: Duration,
     /// Ask no DNS server, connect to no host, and let no route or host affect a state
     #[arg(long, env = "ADSUM_NO_ENDPOINT_CHECKS", value_parser = BoolishValueParser::new())]
@@ -91,7 +91,7 @@ pub(super) struct WatchFlags {
     #[arg(long, env = "ADSUM_ALLOW_LOGS", value_parser = BoolishValueParser::new())]
     allow_logs: bool,
     /// How long a kubeconfig's credential plugin may take
-    #[arg(long, env = "ADSUM_CREDENTIAL_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = duration)]
+    #[arg(long, env = "ADSUM_CREDENTIAL_TIMEOUT", value_name = "TIME", default_value = "15s", value_parser = parse_duration)]
     credential_timeout: Duration,
 }
 

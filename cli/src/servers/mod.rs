@@ -11,7 +11,6 @@ pub(crate) mod up;
 use std::io::{ErrorKind, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use adsum_model::parse_duration as duration;
 use anyhow::anyhow;
 use tokio::net::{TcpListener, TcpSocket};
 use tracing::Level;

@@ -20,7 +20,7 @@ pub use self::judgement::Judgement;
 pub use self::past::PastJudgement;
 pub use self::render::RecordIdentity;
 use crate::freshness::Freshness;
-use crate::image::ImageId;
+use crate::image_id::ImageId;
 use crate::names::{Kind, LocationName, WorkloadKey};
 use crate::observation::{Autoscaler, RelatedWorkload, Replica, Restarts, RunStatus, Schedule, Strategy, VersionRole};
 use crate::reason::Reason;

@@ -17,7 +17,7 @@ fn without_v(version: &str) -> &str {
 
 impl<'a> Chart<'a> {
     /// Names and versions both have dashes, so the version begins at the first number that a dot follows.
-    pub fn of_label(label: &'a str) -> Option<Self> {
+    pub(crate) fn of_label(label: &'a str) -> Option<Self> {
         let is_version = |text: &str| without_v(text).split_once('.').is_some_and(|(it, _)| it.parse::<u64>().is_ok());
         let (dash, _) = label.match_indices('-').find(|(dash, _)| is_version(&label[dash + 1..]))?;
         Some(Self { name: &label[..dash], version: &label[dash + 1..] })
@@ -30,7 +30,7 @@ impl<'a> Chart<'a> {
     }
 
     /// Whether `version` is the one `asked` for. Labels write `+` as `_`, and Flux adds a build of its own after that.
-    pub fn is_version(version: &str, asked: &str) -> bool {
+    pub(crate) fn is_version(version: &str, asked: &str) -> bool {
         let [version, asked] = [version, asked].map(|it| without_v(it).replace('_', "+"));
         version.strip_prefix(&asked).is_some_and(|rest| rest.is_empty() || rest.starts_with('+'))
     }

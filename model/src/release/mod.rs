@@ -14,13 +14,14 @@ use serde_with::{DeserializeFromStr, SerializeDisplay, skip_serializing_none};
 use utoipa::ToSchema;
 
 pub use self::chart::Chart;
-pub use self::sync::{Drift, Revision, Source, SyncMemo, SyncPhase, SyncStatus, short_commit};
+pub(crate) use self::sync::short_commit;
+pub use self::sync::{Drift, Revision, Source, SyncMemo, SyncPhase, SyncStatus};
 use crate::names::{Kind, is_label, is_word};
 use crate::serde_support::is_default;
 use crate::text::{Text, excerpt};
 
 /// Where an Application is taken to be if it cannot be seen.
-pub const ARGO_CD_NAMESPACE: &str = "argocd";
+const ARGO_CD_NAMESPACE: &str = "argocd";
 
 /// Text that cannot mean a release.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

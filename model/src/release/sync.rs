@@ -16,7 +16,7 @@ const SHORT_COMMIT: usize = 7;
 const REMEMBERED_REVISIONS: usize = 5;
 
 /// A commit as people quote it.
-pub fn short_commit(commit: &str) -> &str {
+pub(crate) fn short_commit(commit: &str) -> &str {
     let is_hash = commit.bytes().all(|it| it.is_ascii_hexdigit());
     commit.get(..SHORT_COMMIT).filter(|_| is_hash).unwrap_or(commit)
 }

@@ -124,7 +124,7 @@ impl Memo {
     }
 
     /// Whether a version has replicas for requests, and nothing is known to keep requests from being served by them.
-    pub fn is_served_by(&self, observation: &Observation, version: &Version) -> bool {
+    pub(crate) fn is_served_by(&self, observation: &Observation, version: &Version) -> bool {
         observation.is_served_by(version)
             && !self.has_failed_its_check(version)
             && !observation.exposure.as_ref().is_some_and(|exposure| self.is_unreachable(exposure))
