@@ -1,14 +1,19 @@
 //! Text from a cluster: made safe to send, and safe to show.
 
+mod hexadecimal;
+mod phrases;
+
 use std::borrow::Cow;
 use std::error::Error;
+
+pub use self::hexadecimal::{from_hex, hex};
+pub use self::phrases::{all_obstacles, count, first_few, list_items};
 
 /// An immutable string. Up to 23 bytes sit inline; longer ones are shared between clones.
 pub type Text = smol_str::SmolStr;
 
 /// The most characters that a piece of free text keeps.
 pub const MAX_CHARS: usize = 400;
-const MAX_NAMED: usize = 5;
 const MAX_QUOTED_CHARS: usize = 70;
 
 /// Free text as it may leave a cluster or reach a log: one printable line, capped, without URL credentials.
@@ -60,89 +65,12 @@ pub fn json_error(error: &serde_json::Error) -> Text {
     }
 }
 
-/// A count with its noun: `1 restart`, `3 restarts`.
-pub fn count(number: u32, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first few of a list, and how many more it has.
-pub fn first_few(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items = items.into_iter();
-    let named: Vec<String> = items.by_ref().take(MAX_NAMED).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
-}
-
-/// The items of a list that a person typed, with commas or spaces between them. A list of nothing has one empty item,
-/// so that it is refused, and is not taken to mean everything.
-pub fn list_items(list: &str) -> Vec<&str> {
-    let items = Vec::from_iter(list.split(',').flat_map(str::split_whitespace));
-    if items.is_empty() { vec![""] } else { items }
-}
-
-/// Why some data cannot be proved, in one message. It names every resource that is denied, since each needs a grant, and
-/// those that are denied alike share a clause. Other obstacles tend to have one cause, so only the first is told.
-pub fn all_obstacles<'a>(obstacles: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    const DENIED: &str = "cannot see ";
-    const MAX_RESOURCES: usize = 12;
-    let mut other = None;
-    let mut denials: Vec<(&str, Vec<&str>)> = Vec::new();
-    for obstacle in obstacles {
-        let Some((resources, why)) = obstacle.strip_prefix(DENIED).and_then(|rest| rest.split_once(": ")) else {
-            other = other.or(Some(obstacle));
-            continue;
-        };
-        match denials.iter_mut().find(|(same, _)| *same == why) {
-            Some((_, all)) => all.extend(resources.split(", ")),
-            None => denials.push((why, resources.split(", ").collect())),
-        }
-    }
-    let clauses = denials.into_iter().map(|(why, mut resources)| {
-        resources.sort_unstable();
-        resources.dedup();
-        let more = resources.len().saturating_sub(MAX_RESOURCES);
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        resources.truncate(MAX_RESOURCES);
-        format!("{DENIED}{}{more}: {why}", resources.join(", "))
-    });
-    other.map(str::to_owned).into_iter().chain(clauses).reduce(|all, clause| format!("{all}; {clause}"))
-}
-
 /// As much of a wrong value as an error quotes, so that what follows it is not cut off.
 pub fn excerpt(text: &str) -> Text {
     match text.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("{}…", scrub(&text[..end])).into(),
         None => scrub(text),
     }
-}
-
-/// Bytes as lower-case hexadecimal digits.
-pub fn hex(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len() * 2);
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    text.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
-    text
-}
-
-/// The bytes that exactly this many hexadecimal digits stand for.
-pub fn from_hex<const BYTES: usize>(digits: &str) -> Option<[u8; BYTES]> {
-    // A table, since a branch for each digit is mispredicted half of the time.
-    const VALUES: [u8; 256] = {
-        let mut values = [u8::MAX; 256];
-        let mut byte = 0;
-        while byte < 128 {
-            if let Some(value) = (byte as u8 as char).to_digit(16) {
-                values[byte] = value as u8;
-            }
-            byte += 1;
-        }
-        values
-    };
-    let values = Some(digits.as_bytes()).filter(|it| it.len() == BYTES * 2)?;
-    let value = |at: usize| VALUES[usize::from(values[at])];
-    (0..BYTES * 2).all(|at| value(at) < 16).then(|| std::array::from_fn(|at| value(2 * at) << 4 | value(2 * at + 1)))
 }
 
 #[cfg(test)]
@@ -167,12 +95,6 @@ mod tests {
     fn text_becomes_one_capped_printable_line() {
         assert_eq!(scrub("a\n\tb\x1b[2J\u{9b}\u{202e}"), "a b\u{fffd}[2J\u{fffd}\u{fffd}");
         assert_eq!(scrub(&"é".repeat(5_000)).chars().count(), MAX_CHARS + 1);
-    }
-
-    #[test]
-    fn only_so_many_hex_digits_are_read() {
-        assert_eq!((from_hex("0aF9"), hex(&[0x0a, 0xf9])), (Some([0x0a, 0xf9]), "0af9".to_owned()));
-        assert_eq!(["0af", "0af90", "0ag9", "0aé", "+af9"].map(from_hex::<2>), [None; 5]);
     }
 
     #[test]
