@@ -34,6 +34,11 @@ impl Role {
     pub fn as_str(self) -> &'static str {
         self.into()
     }
+
+    /// Whether it may do all that `needed` may. Nobody but a location's own collector reports for it, not even an admin.
+    pub(crate) fn includes(self, needed: Self) -> bool {
+        self == needed || (self > needed && needed != Self::Collector)
+    }
 }
 
 impl FromStr for Role {

@@ -56,7 +56,8 @@ pub use self::record::{Judgement, Record, RecordIdentity};
 pub use self::release::{ReleaseMembership, ReleaseName, ReleaseRef, SyncStatus, Tool};
 pub use self::selector::Selector;
 pub use self::text::{
-    Text, all_obstacles, capped, count, excerpt, first_few, hex, json_error, list_items, printable, root_cause, scrub,
+    Text, after_colon, all_obstacles, capped, count, excerpt, first_few, hex, json_error, list_items, printable,
+    root_cause, scrub,
 };
 pub use self::time::{Timestamp, millis, parse_duration, short_age};
 pub use self::timeline::RolloutTimeline;

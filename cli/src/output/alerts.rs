@@ -1,7 +1,7 @@
 //! Alerts, their receivers and silences, as tables.
 
 use adsum_model::api::{Alert, AlertList, AlertStatus, HeldAlert, Receiver, Severity, SilenceList, SilenceSummary};
-use adsum_model::{Timestamp, first_few, short_age};
+use adsum_model::{Timestamp, after_colon, first_few, short_age};
 
 use super::table::{Cell, Table, Tone};
 use crate::times::LocalTime;
@@ -80,7 +80,7 @@ fn held_row(held: &HeldAlert, alike: &[&HeldAlert], now: Timestamp) -> Vec<Cell>
 }
 
 pub(crate) fn silenced(SilenceSummary { until, by, comment }: &SilenceSummary) -> String {
-    let why = if comment.is_empty() { String::new() } else { format!(": {comment}") };
+    let why = after_colon(comment);
     format!("silenced by {by} until {}{why}", LocalTime::now().show(*until))
 }
 

@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use adsum_model::api::{Stage, StageGroup, Where};
-use adsum_model::{Timestamp, count, first_few};
+use adsum_model::{Timestamp, after_colon, count};
 
 use super::releases::{tone, unmapped_notes};
 use super::screen::Screen;
 use super::table::Tone;
-use super::{Format, escaped, note, print_data, print_lines, records};
+use super::{Format, escaped, listed, note, print_data, print_lines, records};
 
 const MAX_GROUPS: usize = 20;
 
@@ -21,9 +21,8 @@ fn lines(answer: &Where, in_full: bool) -> Vec<Line> {
     let shown = Vec::from_iter(all.take(if in_full { usize::MAX } else { MAX_GROUPS }));
     let digits = shown.iter().map(|group| group.locations.len().to_string().len()).max().unwrap_or_default();
     let line = |StageGroup { stage, message, locations }: &StageGroup| {
-        let names = Vec::from_iter(locations.iter().map(|it| it.as_str()));
-        let names = if in_full { names.join(", ") } else { first_few(names) };
-        let said = if message.is_empty() { String::new() } else { format!(": {message}") };
+        let names = listed(locations, in_full);
+        let said = after_colon(message);
         (format!("{:>digits$}  {:<15}  {names}{said}", locations.len(), stage.in_words()), tone(*stage))
     };
     let left = answer.groups.len().saturating_sub(shown.len()) as u32;

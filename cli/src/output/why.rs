@@ -1,7 +1,7 @@
 //! A workload's causes, as paragraphs.
 
 use adsum_model::api::{Cause, ChangeGroup, Deletion, LastWorked, StageGroup, Why};
-use adsum_model::{LocationName, Timestamp, count, first_few, short_age};
+use adsum_model::{LocationName, Timestamp, after_colon, count, first_few, short_age};
 
 use super::history::provenance;
 use super::records::tone;
@@ -67,7 +67,7 @@ impl Writer {
         let mut lines = vec![(format!("{many}: {} ({versions} {})", reason.in_words(), state.as_str()), tone(*state))];
         let shown = if self.all_names { details.len() } else { details.len().min(MAX_DETAILS) };
         for detail in &details[..shown] {
-            let said = if detail.message.is_empty() { String::new() } else { format!(": {}", detail.message) };
+            let said = after_colon(&detail.message);
             lines.push((format!("  {}{said}", self.names(&detail.locations)), Tone::Plain));
         }
         if shown < details.len() {

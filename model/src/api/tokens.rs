@@ -70,21 +70,17 @@ impl Token {
 
     /// Takes on the grant that serves for a role, and says whether there is one. If not, it takes on its highest.
     pub fn act_as(&mut self, needed: Role) -> bool {
-        // Nobody but a location's own collector reports for it, not even an admin.
-        let serves = |grant: &Grant| grant.role == needed || (grant.role > needed && needed != Role::Collector);
         let grants = self.identity.as_ref().map_or(&[][..], |it| &it.grants);
-        if let Some(grant) = grants.iter().find(|it| serves(it)).or(grants.last()) {
+        if let Some(grant) = grants.iter().find(|it| it.role.includes(needed)).or(grants.last()) {
             self.grant = grant.clone();
         }
-        serves(&self.grant)
+        self.grant.role.includes(needed)
     }
 
     /// Where it may act in the role that it has taken on.
     pub fn access(&self) -> Access {
         let grants = self.identity.as_ref().map_or(std::slice::from_ref(&self.grant), |it| &it.grants);
-        let role = self.grant.role;
-        let serves = |grant: &&Grant| grant.role == role || (grant.role > role && role != Role::Collector);
-        grants.iter().filter(serves).cloned().collect()
+        grants.iter().filter(|it| it.role.includes(self.grant.role)).cloned().collect()
     }
 
     /// Whether it is neither revoked nor expired.

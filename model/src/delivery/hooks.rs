@@ -10,6 +10,7 @@ use super::evidence::{MemberEvidence, ReleaseEvidence};
 use crate::observation::RunStatus;
 use crate::reason::Reason;
 use crate::release::SyncPhase;
+use crate::text::after_colon;
 use crate::verdict::KeptRun;
 
 /// How far the clock of a management cluster may be ahead of its destination's.
@@ -54,8 +55,7 @@ impl<'e> Hook<'e> {
         let subject = format!("{} {}", self.member.key.kind.0.to_ascii_lowercase(), run.name);
         let exit = run.cause.as_ref().filter(|cause| cause.reason == Reason::CONTAINER_EXITED);
         let exit = exit.and_then(|cause| cause.message.get(cause.message.find("exited with")?..));
-        let cause =
-            Some(self.kept.message()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
+        let cause = after_colon(&self.kept.message());
         match (run.status, exit) {
             (RunStatus::Successful, _) => format!("{subject} completed"),
             (RunStatus::Failed, Some(exit)) => format!("{subject} {exit}"),

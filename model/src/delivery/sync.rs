@@ -5,6 +5,7 @@ use super::evidence::SyncEvidence;
 use super::mark::Mark;
 use crate::api::Stage;
 use crate::release::{Revision, SyncPhase, SyncStatus, Tool, short_commit};
+use crate::text::after_colon;
 use crate::time::Timestamp;
 
 /// What keeps a release from its workloads.
@@ -34,10 +35,6 @@ impl Obstacle {
             ),
         }
     }
-}
-
-fn after_colon(text: &str) -> String {
-    if text.is_empty() { String::new() } else { format!(": {text}") }
 }
 
 impl SyncEvidence<'_> {

@@ -5,6 +5,7 @@ use crate::api::GateOutcome::{Failed, Passed, Pending};
 use crate::observation::{Batch, RunStatus};
 use crate::reason::Reason;
 use crate::record::Judgement;
+use crate::text::after_colon;
 use crate::verdict::KeptRun;
 
 impl RolloutCheck<'_> {
@@ -26,7 +27,7 @@ impl RolloutCheck<'_> {
 
     fn short_of_success(&self, kept: &KeptRun) -> Option<Assessment> {
         let name = &kept.run.name;
-        let cause = Some(kept.message()).filter(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default();
+        let cause = after_colon(&kept.message());
         let Reason(code) = kept.reason().unwrap_or(Reason::RUNNING);
         Some(match kept.run.status {
             RunStatus::Successful => return None,

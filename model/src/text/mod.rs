@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::error::Error;
 
 pub use self::hexadecimal::{from_hex, hex};
-pub use self::phrases::{all_obstacles, count, first_few, list_items};
+pub use self::phrases::{after_colon, all_obstacles, count, first_few, list_items};
 
 /// An immutable string. Up to 23 bytes sit inline; longer ones are shared between clones.
 pub type Text = smol_str::SmolStr;

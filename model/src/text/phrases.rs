@@ -7,6 +7,11 @@ pub fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A detail to follow a clause, with its colon; empty if there is no detail.
+pub fn after_colon(detail: &str) -> String {
+    if detail.is_empty() { String::new() } else { format!(": {detail}") }
+}
+
 /// The first few of a list, and how many more it has.
 pub fn first_few(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut items = items.into_iter();

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use adsum_model::api::{Filter, LocationList, StateOrMissing};
+use adsum_model::link::ALLOWS_LOGS;
 use adsum_model::session::ReplicaChoice;
 use adsum_model::{LocationName, Record, Selector, State, Text, WorkloadRef, first_few};
 use adsum_transport::Endpoint;
@@ -118,7 +119,7 @@ fn urgency(record: &Record) -> usize {
 /// A location that cannot be seen, or lacks the version, comes last. Of equals, one that allows logs comes first.
 async fn worst_first(records: &mut [Record], endpoint: &Endpoint, version: Option<&str>) -> anyhow::Result<()> {
     let roster: LocationList = endpoint.get("/v1/locations", &()).await?;
-    let allowing = roster.items.iter().filter(|it| it.allows.iter().any(|session| session == "logs"));
+    let allowing = roster.items.iter().filter(|it| it.allows.iter().any(|session| session == ALLOWS_LOGS));
     let allowing = BTreeSet::from_iter(allowing.map(|it| &it.name));
     records.sort_by_key(|record| {
         let status = &record.status;
