@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use adsum_model::api::{AWAITING_TARGET, Gate, GateLocation, GateMember, GateOutcome};
+use adsum_model::api::{AWAITING_TARGET, Gate, GateLocation, GateMember, GateOutcome, TARGET_REPLACED};
 use adsum_model::{Digest, printable, short_age};
 
 use super::records::bar;
@@ -75,7 +75,7 @@ fn rows(location: &GateLocation) -> Vec<GateMember> {
 
 /// The replicas of another version, or of old data, would read as progress.
 fn has_the_target(row: &GateMember) -> bool {
-    row.outcome != GateOutcome::Unknown && ![AWAITING_TARGET, "Replaced"].contains(&row.code.as_str())
+    row.outcome != GateOutcome::Unknown && ![AWAITING_TARGET, TARGET_REPLACED].contains(&row.code.as_str())
 }
 
 /// The target's replicas, over the locations that have it.

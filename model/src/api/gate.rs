@@ -73,6 +73,12 @@ pub struct GateQuery {
 pub const AWAITING_TARGET: &str = "AwaitingTarget";
 /// The code of a location whose CronJob has no run due before the caller's timeout.
 pub const NO_RUN_DUE: &str = "NoRunDue";
+/// The code of a location that had the target, and now has another version.
+pub const TARGET_REPLACED: &str = "Replaced";
+/// The code of a location where the target is up, and has yet to stay so for long enough.
+pub(crate) const HOLDING: &str = "Holding";
+/// The code of a location whose collector has not confirmed its record.
+pub(crate) const NO_ANSWER: &str = "NoAnswer";
 
 impl GateQuery {
     /// The part that selects records, but for the workloads.

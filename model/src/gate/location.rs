@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
 use super::rollout::{RolloutCheck, assessment};
 use super::terms::GateTerms;
-use crate::api::GateLocation;
 use crate::api::GateOutcome::{Absent, Installed, Missing, Passed, Unknown};
+use crate::api::{GateLocation, NO_ANSWER};
 use crate::link::ConfirmedWorkload;
 use crate::observation::Observation;
 use crate::record::Judgement;
@@ -18,6 +18,13 @@ const PIN_ABSENT: &str = "none";
 pub(super) const PIN_EARLIER_VERSION: &str = "earlier";
 /// Kubernetes dates an edit to the second, and a collector knows its cluster's clock about as well.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
+
+// What is said of a workload that a location lacks, in a gate on one or on several.
+pub(super) const MISSING_IN_FIRST_RELEASE: &str =
+    "a first release must reach every selected location; if it is not meant to run here, select fewer";
+pub(super) const EXPECTED_HERE: &str = "it is expected here, and has not been reported";
+pub(super) const NO_SUCH_WORKLOAD: &str = "there is no such workload here";
+pub(super) const DOES_NOT_RUN_HERE: &str = "it does not run here";
 
 /// Whether a workload was edited, and not just made, after the caller began to wait. That may have been a rollback.
 fn was_edited_during_wait(read: &ConfirmedWorkload, terms: &GateTerms) -> bool {
@@ -44,18 +51,12 @@ impl LocationEvidence<'_> {
         let mut pin = self.pin.unwrap_or_default().to_owned();
         let from_record = match self.record {
             RecordLookup::Unseen(why) => assessment(Unknown, "NotSeen", why),
-            RecordLookup::Absent if self.expected => {
-                assessment(Missing, "Missing", "it is expected here, and has not been reported")
-            }
+            RecordLookup::Absent if self.expected => assessment(Missing, "Missing", EXPECTED_HERE),
             RecordLookup::Absent if terms.everywhere || self.pin.is_some_and(|pin| pin != PIN_ABSENT) => {
-                assessment(Missing, "Missing", "there is no such workload here")
+                assessment(Missing, "Missing", NO_SUCH_WORKLOAD)
             }
-            RecordLookup::Absent if first_release => assessment(
-                Missing,
-                "Missing",
-                "a first release must reach every selected location; if it is not meant to run here, select fewer",
-            ),
-            RecordLookup::Absent => assessment(Absent, "Absent", "it does not run here"),
+            RecordLookup::Absent if first_release => assessment(Missing, "Missing", MISSING_IN_FIRST_RELEASE),
+            RecordLookup::Absent => assessment(Absent, "Absent", DOES_NOT_RUN_HERE),
             RecordLookup::Live(record) => RolloutCheck { evidence: self, terms, record, now }.assess(),
         };
         let why_unconfirmed = self.why_unconfirmed(terms, observation).filter(|_| from_record.0 != Unknown);
@@ -69,7 +70,7 @@ impl LocationEvidence<'_> {
         }
         let unfinished = !matches!(from_record.0, Passed | Installed | Absent);
         let awaited = why_unconfirmed.is_some() && unfinished;
-        let (outcome, code, message) = why_unconfirmed.map_or(from_record, |why| assessment(Unknown, "NoAnswer", why));
+        let (outcome, code, message) = why_unconfirmed.map_or(from_record, |why| assessment(Unknown, NO_ANSWER, why));
         let location = GateLocation {
             name: self.name.clone(),
             outcome,

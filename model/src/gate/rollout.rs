@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::evidence::{LiveRecord, LocationEvidence};
 use super::terms::{DEFAULT_HOLD, GateTerms};
 use crate::api::GateOutcome::{Failed, Installed, Passed, Pending, Unknown};
-use crate::api::{AWAITING_TARGET, GateOutcome, NO_RUN_DUE};
+use crate::api::{AWAITING_TARGET, GateOutcome, HOLDING, NO_RUN_DUE, TARGET_REPLACED};
 use crate::observation::{Batch, RunStatus};
 use crate::reason::Reason;
 use crate::record::Judgement;
@@ -99,8 +99,8 @@ impl RolloutCheck<'_> {
         let successor = judged.observation.name_of(&judged.observation.wanted);
         let message = format!("the version that was waited for has been replaced by {successor}{cause}");
         match self.terms.target.current || !cause.is_empty() {
-            true => assessment(Failed, "Replaced", message),
-            false => self.failing(timeline.version_since, "Replaced", &message),
+            true => assessment(Failed, TARGET_REPLACED, message),
+            false => self.failing(timeline.version_since, TARGET_REPLACED, &message),
         }
     }
 
@@ -205,7 +205,7 @@ impl RolloutCheck<'_> {
         if held < hold {
             let held = held.as_secs();
             let hold = hold.as_secs();
-            return assessment(Pending, "Holding", format!("up for {held}s of the {hold}s that it must hold"));
+            return assessment(Pending, HOLDING, format!("up for {held}s of the {hold}s that it must hold"));
         }
         assessment(Passed, &verdict.reason.0, verdict.message.as_str())
     }

@@ -8,10 +8,12 @@ use super::evidence::{MembersAnswer, SeveralLocation, Subject};
 use super::pins::MemberPins;
 use super::rows::{self, row};
 use crate::api::GateOutcome::{Absent, Failed, Installed, Missing, Passed, Pending, Unknown};
-use crate::api::{AWAITING_TARGET, GateLocation, GateMember, GateOutcome, Stage};
+use crate::api::{AWAITING_TARGET, GateLocation, GateMember, GateOutcome, HOLDING, NO_ANSWER, Stage};
 use crate::delivery::{Arrival, MemberEvidence, Progress, SAME_RELEASE};
 use crate::gate::evidence::{LiveRecord, LocationEvidence, RecordLookup};
-use crate::gate::location::PIN_EARLIER_VERSION;
+use crate::gate::location::{
+    DOES_NOT_RUN_HERE, EXPECTED_HERE, MISSING_IN_FIRST_RELEASE, NO_SUCH_WORKLOAD, PIN_EARLIER_VERSION,
+};
 use crate::gate::terms::{GateTarget, GateTerms};
 use crate::names::{Kind, WorkloadRef};
 use crate::text::count;
@@ -37,7 +39,7 @@ pub(super) struct LocationCheck<'a> {
 fn urgency(row: &GateMember) -> impl Ord + use<> {
     let is_release_unseen = row.outcome == Unknown && rows::is_of_a_release(row);
     let position = [Failed, Missing, Pending, Unknown, Passed, Installed].iter().position(|it| *it == row.outcome);
-    let says_little = [Stage::Applying.code(), AWAITING_TARGET, "Holding"].iter().position(|it| *it == row.code);
+    let says_little = [Stage::Applying.code(), AWAITING_TARGET, HOLDING].iter().position(|it| *it == row.code);
     (row.outcome != Failed, !is_release_unseen, position, says_little)
 }
 
@@ -64,7 +66,7 @@ impl<'a> LocationCheck<'a> {
         self.rows.sort_by_cached_key(urgency);
         let is_unfinished = self.rows.first().is_some_and(|worst| ![Passed, Installed].contains(&worst.outcome));
         if let MembersAnswer::Unanswered(why) = self.location.answer {
-            return (self.whole(Unknown, "NoAnswer", why.to_string()), self.is_awaited || self.has_own_cause());
+            return (self.whole(Unknown, NO_ANSWER, why.to_string()), self.is_awaited || self.has_own_cause());
         }
         let mut location = match self.rows.first() {
             Some(worst) if is_unfinished => {
@@ -73,14 +75,14 @@ impl<'a> LocationCheck<'a> {
             Some(_) if self.releases.iter().all(|it| it.members.is_empty()) => {
                 self.whole(Pending, AWAITING_TARGET, "its hooks have run, and none of its workloads is here".to_owned())
             }
-            Some(_) if let Some(why) = self.why_unsettled() => self.whole(Pending, "Holding", why),
+            Some(_) if let Some(why) = self.why_unsettled() => self.whole(Pending, HOLDING, why),
             Some(_) => self.whole(Passed, "Ready", format!("{} passed", count(self.rows.len() as u32, "workload"))),
             None if self.releases.is_empty() => self.without_any(),
             None => {
                 self.whole(Pending, Stage::Applied.code(), "it was applied, and no workload of it is seen".to_owned())
             }
         };
-        let is_read = self.location.answer.reread_at().is_some() && self.rows.iter().all(|it| it.code != "NoAnswer");
+        let is_read = self.location.answer.reread_at().is_some() && self.rows.iter().all(|it| it.code != NO_ANSWER);
         if is_read || self.location.pin.is_some() || !self.terms.target.current {
             location.pin = self.pins.to_string();
         }
@@ -109,9 +111,9 @@ impl<'a> LocationCheck<'a> {
         if self.terms.everywhere || !self.given.is_empty() {
             missing("none of its workloads is here")
         } else if self.demands.is_first_release {
-            missing("a first release must reach every selected location; if it is not meant to run here, select fewer")
+            missing(MISSING_IN_FIRST_RELEASE)
         } else {
-            self.whole(Absent, "Absent", "it does not run here".to_owned())
+            self.whole(Absent, "Absent", DOES_NOT_RUN_HERE.to_owned())
         }
     }
 
@@ -220,15 +222,13 @@ impl<'a> LocationCheck<'a> {
         if !self.releases.is_empty() {
             let of_others = self.demands.of_location(self.releases).into_iter();
             demanded.extend(of_others.map(|(key, other)| (key.into(), format!("it is not here, and {other} has it"))));
-            demanded.extend(lacking.iter().map(|it| (it.clone(), "there is no such workload here".to_owned())));
+            demanded.extend(lacking.iter().map(|it| (it.clone(), NO_SUCH_WORKLOAD.to_owned())));
         }
         // What is expected somewhere may be what the release is about to drop.
         for (workload, is_expected) in *expected {
             let is_meant = self.releases.is_empty() || lacking.contains(workload);
             match is_expected {
-                true if is_meant => {
-                    drop(demanded.insert(workload.clone(), "it is expected here, and has not been reported".into()))
-                }
+                true if is_meant => drop(demanded.insert(workload.clone(), EXPECTED_HERE.into())),
                 true => {}
                 false => drop(demanded.remove(workload)),
             }
