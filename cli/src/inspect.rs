@@ -56,7 +56,8 @@ pub(crate) fn run(arguments: Arguments) -> anyhow::Result<()> {
     let names = findings.syncs.iter().filter_map(|(key, status)| {
         Some((Tool::of_sync_kind(&key.kind)?, ReleaseName::new(&key.namespace, &key.name)?, status))
     });
-    let (names, memo) = (Vec::from_iter(names), &SyncMemo::first_seen(at));
+    let names = Vec::from_iter(names);
+    let memo = &SyncMemo::first_seen(at);
     let syncs = Vec::from_iter(names.iter().map(|&(tool, ref name, status)| SyncEvidence {
         tool,
         name,

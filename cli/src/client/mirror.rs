@@ -37,7 +37,10 @@ impl Mirror {
     /// Applies a message, and returns the records that it changed or removed.
     pub(super) fn apply(&mut self, message: StreamMessage) -> Vec<Record> {
         match message {
-            StreamMessage::Reset { .. } => (self.incoming, self.cursor) = (Some(Records::new()), None),
+            StreamMessage::Reset { .. } => {
+                self.incoming = Some(Records::new());
+                self.cursor = None;
+            }
             StreamMessage::Snapshot { record } => {
                 self.incoming.get_or_insert_default().insert(record_key(&record), *record);
             }

@@ -129,7 +129,8 @@ async fn by_device_code(aggregator: &Endpoint, provider: &SsoProvider) -> anyhow
     let request = NewDeviceAuthorization { issuer: provider.issuer.clone() };
     let DeviceAuthorization { url, user_code, device_code, interval_seconds, expires_in_seconds } =
         aggregator.post("/v1/sso/device", &request).await?;
-    let (name, user_code) = (scrub(&provider.name), scrub(&user_code));
+    let name = scrub(&provider.name);
+    let user_code = scrub(&user_code);
     output::note(format!("To sign in with {name}, open this on any device, and confirm the code {user_code}:"));
     output::note(printable(&url));
     let mut interval = Duration::from_secs(interval_seconds.max(1));

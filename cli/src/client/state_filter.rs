@@ -31,7 +31,8 @@ impl StateFilter {
             return changed;
         }
         let shown = |record: Record| {
-            let (key, state) = (record_key(&record), record.status.state);
+            let key = record_key(&record);
+            let state = record.status.state;
             if record.removed {
                 return self.listed.remove(&key).then_some(record);
             }

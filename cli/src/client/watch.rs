@@ -25,8 +25,10 @@ use crate::output::{self, Format};
 /// Three of the stream's heartbeats.
 const READ_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
-/// The least and the most time between two drawings of the table. Ages move on even when nothing happens.
-const FRAME: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(1));
+/// The least time between two drawings of the table.
+const MIN_FRAME_INTERVAL: Duration = Duration::from_millis(50);
+/// The most, since ages move on even when nothing happens.
+const MAX_FRAME_INTERVAL: Duration = Duration::from_secs(1);
 
 enum Display {
     Screen(Screen),
@@ -100,7 +102,7 @@ pub(super) async fn run(
         outage: None,
         noted: Vec::new(),
         drawn: Instant::now(),
-        next_frame: Instant::now() + FRAME.1,
+        next_frame: Instant::now() + MAX_FRAME_INTERVAL,
     };
     tokio::select! {
         Err(error) = watch.keep_following() => Err(error),
@@ -173,7 +175,7 @@ impl Watch<'_> {
             if caught_up {
                 self.caught_up().await;
             }
-            self.next_frame = self.next_frame.min(self.drawn + FRAME.0);
+            self.next_frame = self.next_frame.min(self.drawn + MIN_FRAME_INTERVAL);
         }
     }
 
@@ -212,7 +214,7 @@ impl Watch<'_> {
 
     fn draw(&mut self) -> anyhow::Result<()> {
         self.drawn = Instant::now();
-        self.next_frame = Instant::now() + FRAME.1;
+        self.next_frame = Instant::now() + MAX_FRAME_INTERVAL;
         let Mirror { records, missing, unseen, .. } = &self.mirror;
         let listed = || records.values().filter(|record| self.states.lists(record));
         let no_records = match listed().next() {

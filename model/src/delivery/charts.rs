@@ -15,7 +15,8 @@ impl<'a> ReleaseEvidence<'a> {
     pub(super) fn own_chart(&self) -> Option<&'a str> {
         let only = |fits: fn(&str, &str) -> bool| {
             let charts = self.members.iter().filter_map(|member| {
-                let (of, chart) = (&member.membership()?.of, member.chart()?.name);
+                let of = &member.membership()?.of;
+                let chart = member.chart()?.name;
                 of.bare_names().any(|name| fits(name, chart)).then_some(chart)
             });
             let mut charts = BTreeSet::from_iter(charts);

@@ -94,8 +94,8 @@ impl<'e> Fleet<'e> {
     }
 
     fn has_annotation_of(&self, member: &MemberEvidence<'_>) -> bool {
-        let (Some((commit, holders)), own) = (self.commit(), member.commit()) else { return false };
-        holders.has(member.key) || own.is_some_and(|own| commit.knows(own))
+        let Some((commit, holders)) = self.commit() else { return false };
+        holders.has(member.key) || member.commit().is_some_and(|own| commit.knows(own))
     }
 
     /// Whether anything shows which repository the commit is in.

@@ -143,7 +143,8 @@ impl<'e> Progress<'e> {
     /// The object at `position` says whether the mark was applied. Those that it delivers must then be up to date.
     pub(super) fn follow_tool(&mut self, mark: &Mark, holders: &Holders<'_>, position: usize) {
         let release = self.release;
-        let (deciding, below) = (&release.syncs[position], &release.syncs[..position]);
+        let deciding = &release.syncs[position];
+        let below = &release.syncs[..position];
         let own = deciding.obstacle_to(mark).filter(|_| below.is_empty() || !deciding.has_applied(mark));
         let is_handed_down = own.is_none();
         let obstacle = own.or_else(|| below.iter().rev().find_map(SyncEvidence::obstacle_to_newest));
@@ -151,7 +152,8 @@ impl<'e> Progress<'e> {
         let is_tried = matches!(stage, Some(Stage::Applying | Stage::SyncFailed | Stage::HookFailed))
             && (is_handed_down || (below.is_empty() && deciding.is_trying(mark)));
         let began = release.syncs[0].memo.tried_since - REPORT_SLACK;
-        let (own_chart, chart) = (release.own_chart(), release.chart());
+        let own_chart = release.own_chart();
+        let chart = release.chart();
         let is_changed_by_attempt = |member: &MemberEvidence<'_>| {
             let would_say_so =
                 matches!(mark, Mark::ChartVersion(_)) && member.chart().is_some() && !is_of_a_subchart(member, chart);

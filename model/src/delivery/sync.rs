@@ -26,7 +26,8 @@ impl Obstacle {
 
     /// For a location that is at another commit, and has no fault.
     pub(super) fn at_other_commit(subject: &str, at: &str, sought: &Commit) -> Self {
-        let (at_short, short) = (short_commit(at), sought.short());
+        let at_short = short_commit(at);
+        let short = sought.short();
         match sought.follows(at) {
             true => Self::new(Stage::NotPickedUp, format!("{subject} is at {at_short}")),
             false => Self::new(
@@ -61,7 +62,8 @@ impl SyncEvidence<'_> {
 
     /// Why no newer revision will be fetched.
     pub(super) fn why_not_fetching(&self) -> Option<Obstacle> {
-        let (status, program) = (&self.status, self.tool.program());
+        let status = &self.status;
+        let program = self.tool.program();
         let message = match status.fetch_fault() {
             Some(fault) if self.tool == Tool::Application && status.phase == SyncPhase::NoSource => {
                 format!("{program} cannot sync: {fault}")
@@ -87,7 +89,8 @@ impl SyncEvidence<'_> {
     /// The attempt that it last made, unless that ended well.
     pub(super) fn attempt(&self) -> Option<Obstacle> {
         let SyncStatus { phase, message, tried, .. } = &*self.status;
-        let (program, said) = (self.tool.program(), after_colon(message));
+        let program = self.tool.program();
+        let said = after_colon(message);
         let revision = tried.as_ref().map_or("it".to_owned(), ToString::to_string);
         Some(match phase {
             SyncPhase::Failed => self.at(Stage::SyncFailed, format!("{program} cannot apply {revision}{said}")),
@@ -101,7 +104,8 @@ impl SyncEvidence<'_> {
 
     /// Why it has not begun on what it has fetched, or on an edit to its own object.
     fn why_not_begun(&self) -> Obstacle {
-        let (status, program) = (&self.status, self.tool.program());
+        let status = &self.status;
+        let program = self.tool.program();
         let subject = match status.wanted() {
             Some(wanted) if !status.outdated => wanted.to_string(),
             _ => format!("the latest edit to {}", self.title()),

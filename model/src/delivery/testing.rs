@@ -146,8 +146,8 @@ pub(crate) fn commits([wanted, tried, applied]: [&str; 3], more: Value) -> Value
 impl Release {
     /// Adds its own object, and after that each ancestor. The status was reported at second 100.
     pub(crate) fn by(mut self, tool: Tool, name: &str, status: Value) -> Self {
-        let (name, status): (ReleaseName, SyncStatus) =
-            (name.parse().unwrap(), serde_json::from_value(status).unwrap());
+        let name: ReleaseName = name.parse().unwrap();
+        let status: SyncStatus = serde_json::from_value(status).unwrap();
         if self.syncs.is_empty() {
             self.id = Some((name.clone(), tool));
         }

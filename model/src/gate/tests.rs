@@ -186,8 +186,8 @@ fn a_check_that_is_under_way_holds_a_ready_record_even_if_it_passed_before() {
 
 #[test]
 fn a_failure_gets_its_patience_unless_it_cannot_heal() {
-    let (v2, crashing) =
-        (json!({"version": "v2"}), [after(&[(0, web("v2", 0)), (10, failing("v2", Reason::CONTAINER_EXITED))])]);
+    let v2 = json!({"version": "v2"});
+    let crashing = [after(&[(0, web("v2", 0)), (10, failing("v2", Reason::CONTAINER_EXITED))])];
     assert_eq!(says(v2.clone(), &crashing, 29), "Pending: ContainerExited");
     assert_eq!(says(v2.clone(), &crashing, 30), "Failed: ContainerExited");
     assert!(gate(v2.clone(), &crashing, 30).reason.contains("failed in l0: it broke"));
@@ -252,7 +252,8 @@ fn offline_and_broken_are_tolerated_apart_and_some_location_must_pass() {
 
 #[test]
 fn no_match_is_never_success_and_what_is_expected_must_be_there() {
-    let (v2, up) = (json!({"version": "v2", "maxUnknown": "9", "maxFailed": "9"}), with(web("v2", 2)));
+    let v2 = json!({"version": "v2", "maxUnknown": "9", "maxFailed": "9"});
+    let up = with(web("v2", 2));
     assert_eq!(says(v2.clone(), &[], 9), "Unknown: ");
     assert_eq!(says(v2.clone(), &[TestLocation::default()], 9), "Pending: Absent");
     assert_eq!(says(v2.clone(), &[up.clone(), TestLocation::default()], 9), "Passed: Ready Absent");

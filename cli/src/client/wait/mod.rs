@@ -39,11 +39,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<(), Exit> {
         None => None,
     };
     query.commit = checkout.as_ref().map(|checkout| checkout.commit.clone());
-    if GateTerms::new(&query, !subject.file.is_empty())
-        .map_err(Exit::usage)?
-        .hold
-        .is_some_and(|hold| !hold.is_zero() && hold >= limit)
-    {
+    let hold = GateTerms::new(&query, !subject.file.is_empty()).map_err(Exit::usage)?.hold;
+    if hold.is_some_and(|hold| !hold.is_zero() && hold >= limit) {
         return Err(Exit::usage("--hold must be shorter than --timeout"));
     }
     let endpoint = selection.connection.for_client().map_err(Exit::usage)?;

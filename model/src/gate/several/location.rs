@@ -52,8 +52,8 @@ impl<'a> LocationCheck<'a> {
         now: Timestamp,
     ) -> Self {
         let given = MemberPins::parse(location.pin.unwrap_or_default());
-        let (pins, rows) = Default::default();
-        Self { location, releases, terms, demands, now, given, pins, rows, is_awaited: false }
+        let pins = MemberPins::default();
+        Self { location, releases, terms, demands, now, given, pins, rows: Vec::new(), is_awaited: false }
     }
 
     /// Its outcome, and whether the gate must wait for it however many locations may be unknown.
@@ -101,7 +101,8 @@ impl<'a> LocationCheck<'a> {
         let version = if let [only] = self.releases { only.revision() } else { String::new() };
         let pin = self.location.pin.unwrap_or_default().to_owned();
         let name = self.location.name.clone();
-        let (kind, members) = Default::default();
+        let kind = Kind::default();
+        let members = Vec::new();
         GateLocation { name, outcome, code: code.into(), message, kind, version, ready: 0, desired: 0, pin, members }
     }
 
@@ -145,7 +146,7 @@ impl<'a> LocationCheck<'a> {
     }
 
     fn add_release(&mut self, progress: &Progress<'_>) {
-        let (terms, now) = (self.terms, self.now);
+        let Self { terms, now, .. } = *self;
         let hooks = Vec::from_iter(progress.hooks.iter().filter_map(|hook| rows::of_hook(hook, terms, now)));
         // A hook's own record says more than the tool does.
         let has_failed_hook = hooks.iter().any(|it| it.code == Stage::HookFailed.code());

@@ -70,7 +70,8 @@ pub(super) fn of_hook(hook: &Hook<'_>, terms: &GateTerms, now: Timestamp) -> Opt
         _ if had_failed && hook.is_later && !terms.target.current => return None,
         Some(why) => (Unknown, Stage::NotSeen.code(), why.to_string()),
         None if hook.has_failed() => {
-            let (since, is_uncertain) = (member.timeline.trouble_since, hook.is_uncertain || hook.is_rolled_back);
+            let since = member.timeline.trouble_since;
+            let is_uncertain = hook.is_uncertain || hook.is_rolled_back;
             let age = age_at_start(since, terms, now).filter(|age| *age > NEW_ATTEMPT_ALLOWANCE);
             let age = age.map(|age| format!(", {} before the wait began", short_age(age))).unwrap_or_default();
             // A rollback then changes no workload, and so cannot be seen.

@@ -274,7 +274,8 @@ fn hooks_alone_pass_nothing() {
 #[test]
 fn the_version_that_a_failed_upgrade_left_serving_passes() {
     let members = |hook: Member| [relabelled("web", 10), hook];
-    let (first, last) = (|| hook("migrate", 100, Failed).coming_first(), || hook("smoke", 100, Failed));
+    let first = || hook("migrate", 100, Failed).coming_first();
+    let last = || hook("smoke", 100, Failed);
     assert_eq!(
         for_chart(110).gate(120, &[release("a", members(first()))]).reason,
         "1 of 1 location passed; a later attempt in a changed nothing, since job migrate exited with code 1"
