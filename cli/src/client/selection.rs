@@ -85,7 +85,7 @@ pub(super) fn in_one_namespace(workload: Option<&WorkloadRef>, namespace: Option
 }
 
 impl LocationFlags {
-    /// Its locations and these, its selector and its environment.
+    /// The `named` locations and those of `--location`, then the selector and the environment.
     pub(super) fn with(&self, named: Vec<LocationName>) -> (Vec<LocationName>, Option<String>, Option<String>) {
         ([&named[..], &self.location].concat(), self.selector.clone().map(String::from), self.env.clone())
     }

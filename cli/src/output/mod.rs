@@ -141,7 +141,7 @@ pub(crate) fn note(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", printable(text.as_ref()));
 }
 
-/// Prints a line for whoever started a server or a port-forward. A closed output is no reason to stop serving.
+/// Prints a line for whoever started the command. A closed output is no reason to stop serving, or to fail.
 pub(crate) fn say(text: impl Display) {
     let _ = writeln!(std::io::stdout(), "{text}");
 }

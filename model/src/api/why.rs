@@ -69,7 +69,7 @@ pub struct Why {
     pub time: Timestamp,
 }
 
-/// The first release's aggregator does not look for them.
+/// An aggregator of adsum's first release leaves the field out, which does not mean that its history cannot be read.
 fn no_deletions() -> Option<Vec<Deletion>> {
     Some(Vec::new())
 }

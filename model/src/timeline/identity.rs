@@ -1,4 +1,4 @@
-//! Migrates a record that the first release's collector reported.
+//! Migrates a record that a collector of adsum's first release reported.
 //!
 //! That sent a workload's UID and a plain digest of its template. A later collector sends neither, so its first report
 //! would otherwise read as a workload that was deleted and made again.

@@ -24,7 +24,7 @@ impl RolloutTimeline {
             transitions.push(after.transition(TransitionEvent::Serving, Some(now.since(since))));
         }
         let is_out = |it: &Judgement| it.serves_nothing && it.verdict.state.is_trouble();
-        // The first release did not store when an outage began.
+        // A record that adsum's first release stored does not say when its outage began.
         let began = if before.is_some_and(is_out) { self.trouble_since } else { now };
         self.outage_since = self.outage_since.or(is_out(after).then_some(began)).filter(|_| after.serves_nothing);
     }

@@ -50,7 +50,7 @@ pub struct RolloutTimeline {
     /// When trouble left nothing serving, if nothing has served since, whatever was rolled out meanwhile.
     pub outage_since: Option<Timestamp>,
     /// Since when it has had its state and its template, or else when it last had a transition. The aggregator sets
-    /// it, and the first release did not.
+    /// it. A record that adsum's first release stored has none.
     #[serde(skip_serializing_if = "is_default")]
     pub state_since: Timestamp,
     /// The last version that worked before `steady_since`.

@@ -35,7 +35,7 @@ struct Pending {
     last: Timestamp,
 }
 
-/// A count that only mirrors the pods, or that a canary's trial moves, is nobody's wish.
+/// Nothing if the count only mirrors the pods, or a canary's steps move it, since nobody chose that.
 fn wanted_count(observation: &Observation) -> Option<u32> {
     let is_on_trial = observation.operator.is_some() && observation.wanted.role.is_some();
     observation.desired.filter(|_| !observation.count_unknown && observation.batch.is_none() && !is_on_trial)
