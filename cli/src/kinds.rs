@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use adsum_collector::{KindName, Registry, Rules};
 use adsum_model::scrub;
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 
 use crate::exit::Exit;
 
@@ -23,13 +23,25 @@ impl KindFlags {
         let mut rules = Rules::shipped();
         if let Some(path) = &self.kinds_file {
             let name = path.display();
-            let bytes =
-                adsum_aggregator::read_yaml_file(path).with_context(|| format!("cannot read --kinds-file {name}"))?;
+            let bytes = adsum_aggregator::read_yaml_file(path)
+                .map_err(|why| anyhow!("cannot read --kinds-file {name}: {why}"))?;
             rules
                 .add_file(&bytes)
                 .map_err(|(line, fault)| anyhow!("--kinds-file is wrong at {name}:{line}: {}", scrub(&fault)))?;
         }
         self.kind.iter().for_each(|kind| rules.add_kind(kind.clone()));
         Ok(Registry::new(&rules).map_err(|error| Exit::usage(error.to_string()))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_read_is_refused_with_the_cause() {
+        let flags = KindFlags { kind: Vec::new(), kinds_file: Some("/".into()) };
+        let error = flags.registry().err().map(|error| error.to_string());
+        assert_eq!(error.as_deref(), Some("cannot read --kinds-file /: it is not a plain file"));
     }
 }
