@@ -60,11 +60,11 @@ pub(super) fn joined(items: &[impl ToString]) -> Option<String> {
     (!items.is_empty()).then(|| Vec::from_iter(items.iter().map(ToString::to_string)).join(","))
 }
 
-/// The flags that give a filter, each after a space. A selector has no quotes of its own.
+/// The flags that give a filter, each after a space. A selector is quoted where a shell would change it.
 pub(super) fn as_flags(filter: &Filter) -> String {
     let Filter { namespace, location, selector, env, system, release, .. } = filter;
-    let quoted =
-        selector.as_ref().map(|it| if it.contains([' ', '!', '(', '<', '>']) { format!("'{it}'") } else { it.clone() });
+    let needs_quotes = |text: &str| text.contains([' ', '!', '(', '<', '>', '{']);
+    let quoted = selector.as_ref().map(|it| if needs_quotes(it) { format!("'{it}'") } else { it.clone() });
     let flags = [
         ("-n", namespace),
         ("--location", location),
@@ -122,5 +122,19 @@ impl<'a, T> Query<'a, BTreeMap<&'static str, T>> {
     /// For a route with one parameter of its own.
     pub(super) fn of(filter: &'a Filter, name: &'static str, value: T) -> Self {
         Self { filter, own: BTreeMap::from([(name, value)]) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_selector_is_quoted_where_a_shell_would_change_it() {
+        let flags = |selector: &str| as_flags(&Filter { selector: Some(selector.to_owned()), ..Filter::default() });
+        assert_eq!(flags("env=prod,tier"), " -l env=prod,tier");
+        for selector in ["!lab", r#"{"type":"name","value":"eu-1"}"#] {
+            assert_eq!(flags(selector), format!(" -l '{selector}'"));
+        }
     }
 }
