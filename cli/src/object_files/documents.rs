@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use adsum_collector::saved::SavedJson;
 use adsum_model::{encoding, scrub};
 use serde_json::Value;
 
@@ -15,7 +16,7 @@ type Document<T = Parsed> = Result<(usize, T), Fault>;
 const ALIASED_BYTES: usize = 16 << 20;
 const ALIASED_NODES: usize = 250_000;
 
-pub(super) fn objects(bytes: &[u8]) -> impl Iterator<Item = Document<Value>> + use<> {
+pub(super) fn objects(bytes: &[u8]) -> impl Iterator<Item = Document<SavedJson>> + use<> {
     let documents = encoding::decode(bytes).map_or_else(|fault| vec![Err(fault)], |text| parse(&text));
     let values = documents.into_iter().flat_map(|document| {
         let (parsed, fault) = document.map_or_else(|fault| (None, Some(Err(fault))), |parsed| (Some(parsed), None));
@@ -55,11 +56,13 @@ fn cleaned(line: &str) -> Cow<'_, str> {
     }
 }
 
-fn only_objects(document: Document<Value>) -> Vec<Document<Value>> {
+fn only_objects(document: Document<SavedJson>) -> Vec<Document<SavedJson>> {
     match document {
-        Ok((_, Value::Null)) => Vec::new(),
-        Ok((line, Value::Array(items))) => items.into_iter().flat_map(|item| only_objects(Ok((line, item)))).collect(),
-        Ok((line, value)) if !value.is_object() => {
+        Ok((_, SavedJson { value: Value::Null, list: None, .. })) => Vec::new(),
+        Ok((line, SavedJson { value: Value::Array(items), list: None, .. })) => {
+            items.into_iter().flat_map(|item| only_objects(Ok((line, SavedJson::from(item))))).collect()
+        }
+        Ok((line, SavedJson { value, list: None, .. })) if !value.is_object() => {
             vec![Err((line, "this is no Kubernetes object; save it with `kubectl get -o json` or `-o yaml`".into()))]
         }
         other => vec![other],
@@ -146,8 +149,8 @@ mod tests {
 
     /// Each document as its line and kind, or as the line of its fault.
     fn read(text: &str) -> String {
-        let each = |document: Document<Value>| match document {
-            Ok((line, object)) => format!("{line}:{}", object["kind"].as_str().unwrap()),
+        let each = |document: Document<SavedJson>| match document {
+            Ok((line, object)) => format!("{line}:{}", object.value["kind"].as_str().unwrap()),
             Err((line, _)) => format!("{line}:fault"),
         };
         objects(text.as_bytes()).map(each).collect::<Vec<_>>().join(" ")
@@ -167,9 +170,8 @@ mod tests {
 
     #[test]
     fn a_list_comes_out_an_item_at_a_time_and_another_object_keeps_its_items() {
-        let all = |text: &str| Vec::from_iter(objects(text.as_bytes()).map(|it| it.unwrap().1.to_string()));
-        let each = [r#"{"items":[{"a":1}],"kind":"PodList"}"#, r#"{"items":[{"a":2}],"kind":"PodList"}"#];
-        assert_eq!(all("items:\n- a: 1\n- a: 2\nkind: PodList\n"), each);
+        let all = |text: &str| Vec::from_iter(objects(text.as_bytes()).map(|it| it.unwrap().1.value.to_string()));
+        assert_eq!(all("items:\n- a: 1\n- a: 2\nkind: PodList\n"), [r#"{"a":1}"#, r#"{"a":2}"#]);
         for whole in [r#"{"items":[1,2],"kind":"Basket"}"#, r#"{"items":{"items":[1]},"kind":"Box"}"#, r#"{"items":7}"#]
         {
             assert_eq!(all(whole), [whole]);

@@ -1,6 +1,6 @@
 //! Reads a document so that a long list is never held whole, but hands out its items one at a time.
 
-use adsum_collector::saved::CompressedJson;
+use adsum_collector::saved::{CompressedJson, ListType, SavedJson};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
@@ -13,14 +13,15 @@ pub(super) enum Parsed {
 }
 
 impl Parsed {
-    /// A Kubernetes list comes out as one list for each of its items.
-    pub(super) fn split(self) -> Box<dyn Iterator<Item = Value>> {
+    /// A Kubernetes list comes out as its items.
+    pub(super) fn split(self) -> Box<dyn Iterator<Item = SavedJson>> {
         match self {
-            Self::Array(items) => Box::new(items.into_iter().map(|item| item.value())),
-            Self::WithItems(items, fields) if is_list(&fields) => {
-                Box::new(items.into_iter().map(move |item| Self::WithItems(vec![item], fields.clone()).whole()))
-            }
-            other => Box::new(std::iter::once(other.whole())),
+            Self::Array(items) => Box::new(items.into_iter().map(SavedJson::from)),
+            Self::WithItems(items, fields) => match list_type(&fields) {
+                Some(list) => Box::new(items.into_iter().map(move |item| list.item(item))),
+                None => Box::new(std::iter::once(SavedJson::from(Self::WithItems(items, fields).whole()))),
+            },
+            Self::Other(value) => Box::new(std::iter::once(SavedJson::from(value))),
         }
     }
 
@@ -40,10 +41,9 @@ impl Parsed {
     }
 }
 
-/// A list's other fields are copied for each item, so one that has more than a list has is left whole.
-fn is_list(fields: &Map<String, Value>) -> bool {
-    let kind = fields.get("kind").and_then(Value::as_str).unwrap_or_default();
-    (kind.is_empty() || kind.ends_with("List")) && Value::from(fields.clone()).to_string().len() < 4_096
+fn list_type(fields: &Map<String, Value>) -> Option<ListType> {
+    let [api_version, kind] = ["apiVersion", "kind"].map(|name| fields.get(name).and_then(Value::as_str));
+    ListType::new(api_version.unwrap_or_default(), kind.unwrap_or_default())
 }
 
 impl<'de> Deserialize<'de> for Parsed {

@@ -7,7 +7,7 @@ mod sources;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use serde_json::Value;
+use adsum_collector::saved::SavedJson;
 
 use self::sources::Source;
 
@@ -21,7 +21,7 @@ pub(crate) struct Reading {
 }
 
 /// Gives `take` each object, with its file and line.
-pub(crate) fn read(files: &[PathBuf], mut take: impl FnMut(String, Value)) -> Reading {
+pub(crate) fn read(files: &[PathBuf], mut take: impl FnMut(String, SavedJson)) -> Reading {
     let mut reading = Reading::default();
     for path in sources::find(files) {
         let Source { name, bytes, saved } = match path.and_then(|path| sources::read(&path, files.contains(&path))) {

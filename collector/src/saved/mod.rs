@@ -1,6 +1,7 @@
 //! Observations of objects that were saved to files, made by the code that observes a live cluster.
 
 mod compressed;
+mod input;
 mod repair;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,6 +11,7 @@ use adsum_model::{Observation, SyncStatus, Text, Timestamp, WorkloadKey};
 use serde_json::Value;
 
 pub use self::compressed::CompressedJson;
+pub use self::input::{ListType, SavedJson};
 use self::repair::SavedObject;
 use crate::checks::Checks;
 use crate::context::ClusterSnapshot;
@@ -54,7 +56,11 @@ impl<Source: Clone> SavedObjects<Source> {
     }
 
     /// Adds an object, or the items of a list. Of two copies of one object, the later in the cluster's history is kept.
-    pub fn add(&mut self, source: &Source, mut object: Value) {
+    pub fn add(&mut self, source: &Source, json: SavedJson) {
+        let SavedJson { value: mut object, list, mut compressed } = json;
+        if list.is_some_and(|list| list.fill_in(&mut object)) {
+            compressed = None;
+        }
         let text = |object: &Value, pointer| Text::from(repair::text(object, pointer));
         let api_version = text(&object, "/apiVersion");
         let kind = text(&object, "/kind");
@@ -62,16 +68,11 @@ impl<Source: Clone> SavedObjects<Source> {
         if kind.is_empty()
             && let Some(inner) = object.get_mut("object").filter(|it| it.is_object()).map(Value::take)
         {
-            return if object["type"] == "DELETED" { self.remove(&inner) } else { self.add(source, inner) };
+            return if object["type"] == "DELETED" { self.remove(&inner) } else { self.add(source, inner.into()) };
         }
-        if let Some(items) = object.get_mut("items").filter(|_| kind.is_empty() || kind.ends_with("List")) {
-            for mut item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
-                // The API server's own lists say only once what their items are.
-                if let Some(fields) = item.as_object_mut() {
-                    fields.entry("apiVersion").or_insert(api_version.as_str().into());
-                    fields.entry("kind").or_insert(kind.trim_end_matches("List").into());
-                }
-                self.add(source, item);
+        if let Some((items, list)) = object.get_mut("items").zip(ListType::new(&api_version, &kind)) {
+            for item in items.as_array_mut().map(std::mem::take).unwrap_or_default() {
+                self.add(source, list.item(item));
             }
             return;
         }
@@ -92,13 +93,15 @@ impl<Source: Clone> SavedObjects<Source> {
         {
             name = format!("unnamed-{}", self.added).into();
             object["metadata"]["name"] = name.as_str().into();
+            compressed = None;
         }
         if name.is_empty() {
             self.refused.push((source.clone(), format!("a {kind} has no metadata.name").into()));
             return;
         }
         let object_ref = repair::object_ref(resource, &object);
-        let saved = SavedObject::new(catalog, source.clone(), &object_ref, &object);
+        let json = compressed.unwrap_or_else(|| CompressedJson::from(&object));
+        let saved = SavedObject::new(catalog, source.clone(), &object_ref, &object, json);
         let held = self.objects.get(&object_ref);
         self.repeated += u32::from(held.is_some_and(|held| held.json != saved.json));
         if held.is_none_or(|held| held.resource_version <= saved.resource_version) {

@@ -21,11 +21,18 @@ pub(super) struct SavedObject<Source> {
 }
 
 impl<Source> SavedObject<Source> {
-    pub(super) fn new(catalog: &ResourceCatalog, source: Source, object_ref: &ObjectRef, object: &Value) -> Self {
+    /// `json` is `object`, compressed.
+    pub(super) fn new(
+        catalog: &ResourceCatalog,
+        source: Source,
+        object_ref: &ObjectRef,
+        object: &Value,
+        json: CompressedJson,
+    ) -> Self {
         let owner = named(catalog, &object["metadata"]["ownerReferences"][0], &object_ref.namespace);
         Self {
             source,
-            json: object.into(),
+            json,
             uid: text(object, "/metadata/uid").into(),
             resource_version: text(object, "/metadata/resourceVersion").parse().ok(),
             owner: owner.filter(|_| object_ref.resource == *PODS),
@@ -154,7 +161,8 @@ pub(super) fn add_replica_sets<Source: Clone>(catalog: &ResourceCatalog, objects
             });
             let set = json!({"metadata": metadata, "spec": {"template": template}});
             let set_ref = ObjectRef::new(&REPLICA_SETS, namespace, name);
-            made.insert(set_ref.clone(), SavedObject::new(catalog, source.clone(), &set_ref, &set));
+            let saved = SavedObject::new(catalog, source.clone(), &set_ref, &set, CompressedJson::from(&set));
+            made.insert(set_ref, saved);
         }
     }
     objects.append(&mut made);

@@ -139,7 +139,7 @@ pub(super) fn read(files: &[PathBuf]) -> Result<Vec<ManifestWorkload>, Exit> {
         return Ok(Vec::new());
     }
     let mut manifest = Manifest::default();
-    let reading = object_files::read(files, |source, object| manifest.add(&source, object));
+    let reading = object_files::read(files, |source, object| manifest.add(&source, object.value));
     if let Some(fault) = reading.faults.first().or(manifest.faults.first()) {
         return Err(Exit::usage(fault));
     }
