@@ -33,7 +33,7 @@ pub(crate) struct Index {
     by_owner: HashMap<Text, Vec<Arc<Object>>>,
     /// For each name, the objects that refer to it, whether or not it exists.
     referrers: BTreeMap<ObjectRef, Vec<Arc<Object>>>,
-    /// One copy of each for its pods. It is emptied when it is full, since nodes come and go.
+    /// Each node's name, for its pods to share. It is emptied when it is full, since nodes come and go.
     node_names: HashSet<Text>,
     deleted_jobs: DeletedJobs,
     groups: Groups,
@@ -171,11 +171,14 @@ impl Index {
 
     fn share_node_name(&mut self, object: &mut Object) {
         if let Body::Pod(Pod { node: Some(node), .. }) = &mut object.body {
+            if let Some(shared) = self.node_names.get(node) {
+                *node = shared.clone();
+                return;
+            }
             if self.node_names.len() >= MAX_NODE_NAMES {
                 self.node_names.clear();
             }
             self.node_names.insert(node.clone());
-            self.node_names.get(node).into_iter().for_each(|shared| *node = shared.clone());
         }
     }
 
