@@ -264,6 +264,7 @@ impl Index {
         if matches!(&object.body, Body::Job(job) if job.end.is_none()) {
             self.groups.remove(&object.meta.uid);
             self.deleted_jobs.forget(&object.meta.uid);
+            self.pod_deletions.remove(&object.meta.uid);
         } else {
             self.keep_deleted(object);
         }
@@ -310,6 +311,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::objects::JOBS;
+
+    #[test]
+    fn a_running_job_that_goes_unseen_leaves_no_deletion_times_behind() {
+        let catalog = Arc::new(ResourceCatalog::new(Vec::new()));
+        let mut index = Index::new(catalog.clone());
+        let job = json!({"metadata": {"namespace": "shop", "name": "migrate", "uid": "job"}});
+        index.insert(Arc::new(catalog.read(&JOBS, &job.to_string()).unwrap()));
+        let owner =
+            json!({"apiVersion": "batch/v1", "kind": "Job", "name": "migrate", "uid": "job", "controller": true});
+        let metadata = json!({"namespace": "shop", "name": "migrate-a", "uid": "pod", "ownerReferences": [owner]});
+        let pod = || catalog.read(&PODS, &json!({"metadata": metadata}).to_string()).unwrap();
+        index.insert(Arc::new(pod()));
+        index.remove(pod(), Timestamp::default());
+        assert_eq!(index.pod_deletions.len(), 1);
+        index.replace(&WatchTarget { resource: JOBS.clone(), namespace: None }, Vec::new());
+        assert!(index.pod_deletions.is_empty());
+    }
 
     #[test]
     fn an_owners_pods_share_the_texts_that_are_equal_and_keep_the_rest() {
