@@ -55,7 +55,8 @@ fn display_name(name: &Name) -> Text {
         let found = name.0.iter().flat_map(|part| part.0.iter()).find(|it| it.oid == wanted);
         found.map(|it| String::from_utf8_lossy(it.value.value())).unwrap_or_default()
     };
-    let (organisation, common) = (attribute(ORGANIZATION_NAME), attribute(COMMON_NAME));
+    let organisation = attribute(ORGANIZATION_NAME);
+    let common = attribute(COMMON_NAME);
     excerpt(&if common.contains(&*organisation) { common.into() } else { format!("{organisation} {common}") })
 }
 
@@ -89,8 +90,9 @@ impl ServedCertificate {
         };
         // It is of no use after the certificate that signed it has expired.
         let signers = rest.iter().filter_map(|der| Certificate::from_der(der).ok()).map(|it| it.tbs_certificate);
-        let signer_ends = signers.filter(|it| it.subject == own.issuer).map(|it| timestamp(it.validity.not_after));
-        let (ends, signer_ends) = (timestamp(own.validity.not_after), signer_ends.max());
+        let signer_ends =
+            signers.filter(|it| it.subject == own.issuer).map(|it| timestamp(it.validity.not_after)).max();
+        let ends = timestamp(own.validity.not_after);
         Some(Self {
             issuer,
             not_before: timestamp(own.validity.not_before),

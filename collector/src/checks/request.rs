@@ -191,7 +191,8 @@ impl Check for RequestCheck {
             Err((Outcome::Refused, why)) => return (Outcome::Refused, Reply::Refused(why)),
             Err((outcome, why)) => return (outcome, Reply::Unreached(why)),
         };
-        let (mut url, mut redirects) = (request.url.clone(), 0..MAX_REDIRECTS);
+        let mut url = request.url.clone();
+        let mut redirects = 0..MAX_REDIRECTS;
         loop {
             return match connector.get(SocketAddr::new(address, port(&url)), &url).await {
                 Ok(ResponseHead { status, .. }) if request.expected.contains(status) => {

@@ -119,7 +119,8 @@ pub(super) fn read(json: &str) -> ReadResult<Service> {
         let address = status.address().or_else(|| service.external_ips.first().map(|address| scrub(address)));
         let assigned = status.address().filter(|address| !address.is_empty());
         assigned.iter().filter(|_| service.is_of_a_gateway()).for_each(|address| metadata.refer_to_host(address));
-        let (host, refusal) = (external_host(&metadata), status.refusal());
+        let host = external_host(&metadata);
+        let refusal = status.refusal();
         service.balancer = Some(ServiceLoadBalancer { address, is_assigned: assigned.is_some(), host, refusal }.into());
     }
     if !service.is_headless() && !service.cluster_ip.is_empty() {

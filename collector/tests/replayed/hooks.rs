@@ -20,7 +20,8 @@ fn deleted(objects: &[Value]) -> Vec<Value> {
 
 #[tokio::test(start_paused = true)]
 async fn a_hook_that_is_deleted_for_having_failed_is_kept_for_ten_minutes() {
-    let (by_helm, by_hand) = (hook("migrate", 0, 1, "hook-failed"), hook("seed", 0, 1, "hook-succeeded"));
+    let by_helm = hook("migrate", 0, 1, "hook-failed");
+    let by_hand = hook("seed", 0, 1, "hook-succeeded");
     let both = [by_helm, by_hand].concat();
     let mut harness = play(&[(0, both.clone()), (3, deleted(&both))]);
     assert_eq!(harness.until(590).await.states_of("seed"), "failed gone");

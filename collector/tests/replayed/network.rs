@@ -55,7 +55,8 @@ fn params(common_name: &str, names: &[&str], [from, until]: [i64; 2]) -> Certifi
 
 /// A certificate that is valid between two seconds of the recording, and the one that signed it.
 pub(crate) fn signed(issuer: &str, issuer_until: i64, names: &[&str], valid: [i64; 2]) -> Chain {
-    let (key, signer) = (KeyPair::generate().unwrap(), params(issuer, &[], [-999 * DAY, issuer_until]));
+    let key = KeyPair::generate().unwrap();
+    let signer = params(issuer, &[], [-999 * DAY, issuer_until]);
     let signers_own = signer.self_signed(&key).unwrap();
     let own = params("leaf", names, valid).signed_by(&KeyPair::generate().unwrap(), &Issuer::new(signer, key)).unwrap();
     vec![own.der().clone(), signers_own.der().clone()]

@@ -95,7 +95,8 @@ async fn a_virtual_service_takes_its_scheme_from_its_gateway() {
         let spec = json!({"hosts": [host, "web"], "gateways": [parent, "mesh"], "http": http});
         [gateway.clone(), custom("VirtualService.networking.istio.io", "web", json!({"spec": spec}))]
     };
-    let (host, url) = ("web.shop.test", "https://web.shop.test/api");
+    let host = "web.shop.test";
+    let url = "https://web.shop.test/api";
     let requested = ["https://web.shop.test/api/healthz"];
     check(&routes(host, "istio/edge", "web", 80), url, "ready Ready", &requested).await;
     check(
@@ -142,7 +143,8 @@ fn to(service: &str, subset: Option<&str>) -> Value {
 
 #[tokio::test(start_paused = true)]
 async fn a_virtual_service_has_only_the_hosts_that_lead_through_a_gateway_to_the_workload() {
-    let (url, requested) = ("http://a.test", ["http://a.test/healthz"]);
+    let url = "http://a.test";
+    let requested = ["http://a.test/healthz"];
     let mixed = json!({"hosts": ["a.test", "web.mesh.test"], "gateways": ["edge", "mesh"]});
     check(&istio(&["a.test"], mixed.clone()), url, "ready Ready", &requested).await;
     check(&istio(&["b.test"], mixed), url, "failed RouteRejected", &[]).await;
@@ -262,7 +264,8 @@ async fn an_openshift_route_needs_a_router_to_admit_it() {
             json!({"spec": spec, "status": {"ingress": Vec::from_iter(admitted.iter().map(router))}}),
         )]
     };
-    let (url, requested) = ("https://web.apps.test", ["https://web.apps.test/healthz"]);
+    let url = "https://web.apps.test";
+    let requested = ["https://web.apps.test/healthz"];
     check(&route(&["True"], json!("http")), url, "ready Ready", &requested).await;
     check(&route(&["False", "True"], json!(80)), url, "ready Ready", &requested).await;
     check(&route(&["False"], json!("http")), url, "failed RouteRejected", &[]).await;

@@ -79,7 +79,8 @@ impl<'a> Messages<'a> {
                 !inside[..*end].ends_with('\\') && !inside[end + 1..].starts_with(char::is_alphanumeric)
             };
             let end = inside.match_indices(quote).find(closes).map_or(inside.len(), |(end, _)| end);
-            let (quoted, after) = (&inside[..end], inside.get(end + 1..).unwrap_or_default());
+            let quoted = &inside[..end];
+            let after = inside.get(end + 1..).unwrap_or_default();
             let is_name = self.public.contains(&quoted)
                 || rest[..at].ends_with("[name=")
                 || AFTER_A_NAME.iter().any(|it| after.starts_with(it));

@@ -63,11 +63,13 @@ pub(crate) struct SyncObject {
 
 impl SyncObject {
     pub(super) fn carry_over(&mut self, before: &Self) {
-        let (status, earlier) = (&mut self.status, &before.status);
+        let status = &mut self.status;
+        let earlier = &before.status;
         let is_retry = self.is_reconciling && earlier.phase.has_failed() && status.tried == earlier.tried;
         // A message may quote a value that has since been changed, and so is no longer known.
         if is_retry || (self.said == before.said && status.phase == earlier.phase) {
-            (status.phase, status.message) = (earlier.phase, earlier.message.clone());
+            status.phase = earlier.phase;
+            status.message = earlier.message.clone();
             self.said = before.said;
             if let Some((source, earlier)) = status.source.as_mut().zip(earlier.source.as_ref()) {
                 source.fault = earlier.fault.clone();

@@ -51,7 +51,8 @@ pub(in crate::objects) fn read(json: &str) -> ReadResult<Route> {
     // Traefik's chart turns TLS on for all that use this entry point.
     let secure = spec.tls.is_some() || *spec.entry_points == ["websecure"];
     let Tls { secret_name: secret, cert_resolver } = spec.tls.unwrap_or_default();
-    let (mut rules, mut references) = (Vec::new(), Vec::new());
+    let mut rules = Vec::new();
+    let mut references = Vec::new();
     for (number, SpecRoute { rule, services }) in spec.routes.iter().enumerate() {
         let alternatives = alternatives(rule);
         check_size(rules.len() + alternatives.len() * services.len())?;

@@ -118,8 +118,8 @@ impl HostChecks<'_> {
         requests: Option<RequestChecks<'_>>,
     ) -> (Vec<HostCheck>, u32) {
         let settings = self.ctx.snapshot.settings;
-        let (all_routes, routes) = (routes, Vec::from_iter(routes.iter().filter(|route| !route.secondary)));
-        let named = routes.iter().filter_map(|route| Some((route.named_host()?, *route)));
+        let primary = Vec::from_iter(routes.iter().filter(|route| !route.secondary));
+        let named = primary.iter().filter_map(|route| Some((route.named_host()?, *route)));
         let mut seen = HashSet::new();
         let named =
             Vec::from_iter(named.filter(|(name, _)| urls::is_public_name(name, settings) && seen.insert(name.clone())));
@@ -130,13 +130,13 @@ impl HostChecks<'_> {
                 Host { name: name.clone(), route, dns: self.dns(&sample_name(name), route), since: self.since(route) };
             checks.extend((Some(name) != endpoint_host && !name.contains('*')).then(|| self.name(&host)));
             // A listener that lacks its certificate ranks below one without TLS, and is what the check is about.
-            let secure = routes.iter().find(|it| it.tls_port().is_some() && it.named_host().as_ref() == Some(name));
+            let secure = primary.iter().find(|it| it.tls_port().is_some() && it.named_host().as_ref() == Some(name));
             checks.extend(secure.map(|route| certificates::check(self, &Host { route, ..host })));
         }
         if let Some(requests) = &requests {
             let hosts =
                 Vec::from_iter(within_limit.iter().map(|(name, _)| name.clone()).filter(|name| !name.contains('*')));
-            checks.extend(requests.all(self, all_routes, &hosts));
+            checks.extend(requests.all(self, routes, &hosts));
         }
         if let Some((first, _)) = rest.first() {
             let detail = format!(

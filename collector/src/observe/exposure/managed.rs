@@ -77,7 +77,8 @@ impl<'a> Managed<'a> {
 
     /// What cert-manager says of it, whether or not a route uses it.
     fn in_words(&self, now: Timestamp) -> String {
-        let (name, cause) = (self.name(), self.cause());
+        let name = self.name();
+        let cause = self.cause();
         let dates = match self.certificate.not_after {
             Some(end) if end <= now => Some(format!("certificate {name} expired at {}", end.to_seconds())),
             Some(end) => Some(format!("certificate {name} expires at {}", end.to_seconds())),

@@ -106,7 +106,8 @@ impl<'a> RequestChecks<'a> {
         request: PlannedRequest,
     ) -> (HostCheck, Option<Text>) {
         let ctx = checks.ctx;
-        let (whole_url, expected) = (request.url.to_string(), request.expected.to_string());
+        let whole_url = request.url.to_string();
+        let expected = request.expected.to_string();
         let url = whole_url.split('?').next().unwrap_or_default();
         let identity = Some(ctx.reported_digest(Digest::of_pair(&whole_url, &expected)));
         let with = |outcome, detail: String| HostCheck {
@@ -124,7 +125,8 @@ impl<'a> RequestChecks<'a> {
             let detail = format!("waiting for the previous version to stop, to check {url}");
             return (checks.awaited(with(CheckOutcome::Deferred, detail), since, Reason::AWAITING_ANSWER), None);
         }
-        let (reply, provisional) = (checks.answers.reply(&request), checks.answers.is_provisional(&request));
+        let reply = checks.answers.reply(&request);
+        let provisional = checks.answers.is_provisional(&request);
         checks.wanted.requests.push(request);
         let failed = |reason, when: &str, failure: Failure| {
             let is_the_workloads = matches!(failure, Failure::Status(status) if !PROXY_STATUSES.contains(&status));
