@@ -64,7 +64,7 @@ pub(super) enum Trust {
 }
 
 /// What the cluster's objects say of an address.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Holder {
     Unknown,
     /// It is the cluster IP of a Service.

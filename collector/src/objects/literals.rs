@@ -8,6 +8,8 @@ use serde_json::Value;
 /// Annotations that are written to be shown.
 pub(super) const PUBLIC_ANNOTATIONS: [&str; 3] =
     ["adsum/", "kubernetes.io/change-cause", "org.opencontainers.image.revision"];
+/// A number of so many digits is no count and no port.
+pub(super) const LONG_NUMBER: usize = 6;
 /// The fields that name another object, or a key in one.
 const NAME_FIELDS: [&str; 5] = ["name", "key", "secretName", "claimName", "serviceAccountName"];
 

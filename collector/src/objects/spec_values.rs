@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use super::literals::{LiteralSets, Literals, PUBLIC_ANNOTATIONS};
+use super::literals::{LONG_NUMBER, LiteralSets, Literals, PUBLIC_ANNOTATIONS};
 use super::quoted::Quoted;
 use super::redactor::{Redactor, Strictness};
 
@@ -16,8 +16,6 @@ const SECRET_FIELDS: [&str; 9] =
     ["pass", "pwd", "secret", "token", "credential", "auth", "key", "dsn", "connectionstring"];
 /// These reveal nothing, and occur in many causes.
 const LOG_LEVELS: [&str; 5] = ["debug", "info", "warn", "warning", "error"];
-/// A number of so many digits is no count and no port.
-const LONG_NUMBER: usize = 6;
 /// It repeats the whole object, field names and all.
 pub(super) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 

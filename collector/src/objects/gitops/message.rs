@@ -6,7 +6,7 @@
 use adsum_model::{Text, scrub};
 use serde_json::Value;
 
-use crate::objects::literals::{LiteralSets, Literals};
+use crate::objects::literals::{LONG_NUMBER, LiteralSets, Literals};
 use crate::objects::quoted::Quoted;
 use crate::objects::redactor::{PLACEHOLDER, Redactor, Strictness};
 
@@ -17,8 +17,6 @@ const AFTER_A_NAME: [&str; 7] =
     [" not found", " is invalid", " is forbidden", " with kind", " denied", " already exists", " is not ready"];
 /// Why the API server rejects a value. These follow the value, and so would be cut off with it.
 const REJECTIONS: [&str; 2] = ["field is immutable", "`selector` does not match template `labels`"];
-/// A number of so many digits is no count and no port.
-const LONG_NUMBER: usize = 6;
 
 pub(super) struct Messages<'a> {
     values: Vec<&'a Value>,

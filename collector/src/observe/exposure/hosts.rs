@@ -62,7 +62,7 @@ impl HostChecks<'_> {
 
     /// Whether a route may be in use. A resolver remembers "no such name", so asking before the record can exist would
     /// break the name for others.
-    pub(super) fn may_ask(&self, route: &EndpointCandidate) -> bool {
+    fn may_ask(&self, route: &EndpointCandidate) -> bool {
         self.is_served
             && (route.fault.is_none()
                 || (route.awaits_address() && (self.is_overdue(self.since(route)) || route.is_overdue(self.ctx))))

@@ -30,7 +30,7 @@ impl<'a> RequestChecks<'a> {
     /// Nothing if the workload asks for no check.
     pub(super) fn of(ctx: &WorkloadContext<'_>, versions: &'a VersionSet<'a>) -> Option<Self> {
         let annotation = ctx.workload.check.as_ref()?.parse().map_err(|why| format!("adsum/check {why}"));
-        let up_since = versions.wanted.active().filter_map(|(_, pod)| pod.ready_since()).max();
+        let up_since = versions.wanted.last_ready();
         let mut filling_in = versions.previous.iter().filter(|it| it.traffic.is_none()).flat_map(|it| it.active());
         let is_mixed = filling_in.any(|(meta, pod)| ctx.serves(meta, pod));
         Some(Self { annotation, versions, up_since, is_mixed })
