@@ -24,7 +24,7 @@ const METADATA_SERVICES: [IpAddr; 4] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Scope {
+enum AddressRange {
     /// Link-local, or otherwise no place for a web server. No setting allows it.
     Reserved,
     Loopback,
@@ -32,21 +32,21 @@ enum Scope {
     Public,
 }
 
-fn scope(address: IpAddr) -> Scope {
+fn range_of(address: IpAddr) -> AddressRange {
     match address.to_canonical() {
         address if METADATA_SERVICES.contains(&address) || address.is_multicast() || address.is_unspecified() => {
-            Scope::Reserved
+            AddressRange::Reserved
         }
-        address if address.is_loopback() => Scope::Loopback,
-        IpAddr::V4(it) if it.is_link_local() || it.is_broadcast() || it.octets()[0] == 0 => Scope::Reserved,
-        IpAddr::V4(it) if it.is_private() || matches!(it.octets(), [100, 64..128, ..]) => Scope::Private,
-        IpAddr::V6(it) if it.is_unicast_link_local() => Scope::Reserved,
-        IpAddr::V6(it) if it.is_unique_local() => Scope::Private,
+        address if address.is_loopback() => AddressRange::Loopback,
+        IpAddr::V4(it) if it.is_link_local() || it.is_broadcast() || it.octets()[0] == 0 => AddressRange::Reserved,
+        IpAddr::V4(it) if it.is_private() || matches!(it.octets(), [100, 64..128, ..]) => AddressRange::Private,
+        IpAddr::V6(it) if it.is_unicast_link_local() => AddressRange::Reserved,
+        IpAddr::V6(it) if it.is_unique_local() => AddressRange::Private,
         // NAT64 carries an IPv4 address in its last four bytes.
         IpAddr::V6(it) if matches!(it.segments(), [0x64, 0xff9b, ..]) => {
-            scope(Ipv4Addr::from_bits(it.to_bits() as u32).into())
+            range_of(Ipv4Addr::from_bits(it.to_bits() as u32).into())
         }
-        _ => Scope::Public,
+        _ => AddressRange::Public,
     }
 }
 
@@ -74,14 +74,14 @@ enum Holder {
 }
 
 fn refusal(address: IpAddr, trust: Trust, holder: Holder, allowed: &[IpNet]) -> Option<&'static str> {
-    match (scope(address), trust) {
-        (Scope::Reserved, _) => Some("is link-local or reserved"),
+    match (range_of(address), trust) {
+        (AddressRange::Reserved, _) => Some("is link-local or reserved"),
         (_, Trust::Service(own)) if own != address => Some("is not the Service's own"),
         _ if allowed.iter().any(|network| network.contains(&address.to_canonical())) => None,
-        (Scope::Loopback, _) => Some("is loopback, and no --check-network allows it"),
+        (AddressRange::Loopback, _) => Some("is loopback, and no --check-network allows it"),
         (_, Trust::Assigned | Trust::Service(_)) => None,
         _ if holder == Holder::Service => Some("is that of a Service in the cluster"),
-        (Scope::Private, Trust::Written) if holder != Holder::Gateway => {
+        (AddressRange::Private, Trust::Written) if holder != Holder::Gateway => {
             Some("is private, is no gateway's of this cluster, and no --check-network allows it")
         }
         _ => None,

@@ -23,7 +23,8 @@ pub trait ApiServer: Send + Sync {
     /// GETs a path, under a deadline of the implementation's own. The error says why there is no response.
     fn get<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Response, Text>>;
 
-    /// Opens a websocket to a pod, offering these protocols; or offered `SPDY/3.1`, what looks like one. Only a session does.
+    /// Opens a websocket to a pod for a session, offering these protocols. If they are `SPDY/3.1`, it opens a SPDY
+    /// connection and presents that as a websocket.
     fn upgrade<'a>(&'a self, _path: &'a str, _protocols: &'a str) -> BoxFuture<'a, Result<Upgrade, Text>> {
         Box::pin(std::future::ready(Err("it is a recording, in which no pod runs".into())))
     }

@@ -96,7 +96,8 @@ impl Index {
         self.pod_deletions.remove(uid);
     }
 
-    /// Does what only time brings about. `sees` says whether all objects of a resource in a namespace are held.
+    /// Drops the deleted members that have expired, and groups the objects whose owner has long been missing. `sees`
+    /// says whether all objects of a resource in a namespace are held.
     pub(crate) fn sweep(&mut self, sees: impl Fn(&Resource, &Text) -> bool, now: Timestamp) {
         self.groups.expired(now).iter().for_each(|expired| self.drop_member(expired));
         let earlier = self.missing_owners.since.take();

@@ -1,5 +1,5 @@
 //! What differs between kinds of workload: which version is wanted, whose pods are whose, and what holds a rollout.
-//! Each kind has one file, and `observe` does the rest alike for all.
+//! Each kind has one module, and `observe` does the rest alike for all.
 
 mod argo_rollout;
 mod containers;

@@ -35,14 +35,14 @@ impl Link<'_> {
             true => catch_up(server, cache, &ObjectRef::new(resource, &key.namespace, &key.name), deadline).await,
             false => Ok(()),
         };
-        let is_clear = |key: &WorkloadKey| cache.state.lock().health.visibility(key) == Visibility::Full;
-        let clear = Vec::from_iter(kinds.iter().filter(|(_, key)| is_clear(key)).cloned());
+        let is_visible = |key: &WorkloadKey| cache.state.lock().health.visibility(key) == Visibility::Full;
+        let visible = Vec::from_iter(kinds.iter().filter(|(_, key)| is_visible(key)).cloned());
         // Together, so that a slow or throttled API server costs the wait once.
-        try_join_all(clear.iter().map(|(resource, key)| read(resource, key))).await?;
+        try_join_all(visible.iter().map(|(resource, key)| read(resource, key))).await?;
         let mut keys = Vec::new();
         let mut found = false;
         for (resource, key) in kinds {
-            if !clear.iter().any(|(other, _)| *other == resource) {
+            if !visible.iter().any(|(other, _)| *other == resource) {
                 // A kind that cannot be seen must not hold up one that has the name.
                 if found {
                     continue;
@@ -93,7 +93,7 @@ impl Link<'_> {
                 Vec::from_iter(state.index.groups_named(named).filter(|key| fits(key.kind.clone())).cloned());
             keys.sort_by_key(|key| key.kind.rank());
             let sources = keys.first().filter(|_| asked.reread).map(|key| self.sources(&state, key));
-            // The scope of pods must be in sight for it to be known that there is none.
+            // The scope of pods must be visible, to know that no record has the name.
             let kind = asked.workload.kind.as_deref().map_or(Kind::POD, Kind::of_word);
             keys.extend(keys.is_empty().then(|| WorkloadKey { kind, ..named.clone() }));
             (keys, sources.unwrap_or_default())

@@ -58,7 +58,7 @@ struct Connection<'a, 'b> {
     link: Link<'a>,
     channel: Channel,
     welcomed: bool,
-    takes: Capabilities,
+    capabilities: Capabilities,
     standby: Standby,
     sync: Option<ClusterSync>,
     acknowledged: u64,
@@ -82,7 +82,7 @@ pub(super) async fn run(link: Link<'_>, channel: Channel, instance: &Text, sessi
         link,
         channel,
         welcomed: false,
-        takes: Capabilities::default(),
+        capabilities: Capabilities::default(),
         standby: Standby::default(),
         sync: None,
         acknowledged: 0,
@@ -178,7 +178,7 @@ impl Connection<'_, '_> {
                 let replace = |current: &mut Duration| std::mem::replace(current, interval) != interval;
                 self.link.cache.heartbeat_interval.send_if_modified(replace);
                 self.welcomed = true;
-                self.takes = Capabilities::from(&welcome);
+                self.capabilities = Capabilities::from(&welcome);
                 self.heartbeats = HeartbeatWriter::new(&welcome);
                 self.link.metrics.connected.set(1);
                 self.link.metrics.connections.inc();
@@ -205,15 +205,15 @@ impl Connection<'_, '_> {
         Ok(())
     }
 
-    /// A confirmation or a dial-back takes time, so it is only started here.
+    /// A confirmation or a dial-back capabilities time, so it is only started here.
     async fn answer(&mut self, Request { id, deadline_ms, question }: Request) -> Result<(), LinkError> {
         let body = match question {
             Question::Confirm(asked) => return self.start_confirming(id, Asked::One(asked), deadline_ms).await,
             Question::ConfirmMembers(asked) => {
                 return self.start_confirming(id, Asked::Several(*asked), deadline_ms).await;
             }
-            Question::DialBack(order) => {
-                let started = self.sessions.start(*order);
+            Question::DialBack(dial_back) => {
+                let started = self.sessions.start(*dial_back);
                 self.pending_replies.push(Box::pin(async move {
                     let dialled = async { started?.await }.await;
                     Reply { id, body: dialled.map_or_else(ReplyBody::from, |()| ReplyBody::Done {}) }
@@ -249,7 +249,7 @@ impl Connection<'_, '_> {
         let proof_set = match (&mut self.sync, &state.cluster) {
             (None, Some(cluster)) => {
                 self.heartbeat_due = due;
-                let outbox = Outbox::new(self.takes);
+                let outbox = Outbox::new(self.capabilities);
                 self.sync = Some(ClusterSync { cluster: cluster.clone(), outbox, has_digests: false });
                 return Some(FromCollector::Sync(cluster.clone()));
             }

@@ -20,7 +20,7 @@ const FULL_MESSAGE_BYTES: usize = 32 << 10;
 /// About what a report's names and punctuation add.
 const REPORT_OVERHEAD_BYTES: usize = 128;
 
-/// How often the index is given the time, by which it lets go of what was deleted.
+/// How often the index is swept for deleted objects that have expired, and for orphans.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 pub(super) enum Outgoing {
@@ -46,7 +46,7 @@ impl From<&Welcome> for Capabilities {
 
 #[derive(Default)]
 pub(super) struct Outbox {
-    takes: Capabilities,
+    capabilities: Capabilities,
     /// What the aggregator holds, or will once it has read what was sent.
     pub(super) held: HashMap<WorkloadKey, Digest>,
     queue: VecDeque<WorkloadKey>,
@@ -62,8 +62,8 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub(super) fn new(takes: Capabilities) -> Self {
-        Self { takes, ..Self::default() }
+    pub(super) fn new(capabilities: Capabilities) -> Self {
+        Self { capabilities, ..Self::default() }
     }
 
     /// How many workloads wait for their turn.
@@ -159,7 +159,7 @@ impl Outbox {
 
     fn report_sync(&self, snapshot: &ClusterSnapshot<'_>, key: WorkloadKey, visibility: Visibility) -> Option<Report> {
         Some(match (visibility, snapshot.index.sync(&key)) {
-            _ if !self.takes.sync_status => Report::deleted(key),
+            _ if !self.capabilities.sync_status => Report::deleted(key),
             (Visibility::Unknown | Visibility::Partial(_), _) => return None,
             (Visibility::Lost(why), object) if object.is_some() || self.held.contains_key(&key) => {
                 Report::of_sync(key, Err(why))
@@ -176,7 +176,7 @@ impl Outbox {
             (visibility, _) if Tool::of_sync_kind(&key.kind).is_some() => {
                 (self.report_sync(&snapshot, key, visibility)?, FollowUps::default())
             }
-            _ if !self.takes.any_kind && !key.kind.is_main() => (Report::deleted(key), FollowUps::default()),
+            _ if !self.capabilities.any_kind && !key.kind.is_main() => (Report::deleted(key), FollowUps::default()),
             (Visibility::Unknown, _) => return None,
             (Visibility::Lost(why), subject) if subject.is_some() || self.held.contains_key(&key) => {
                 (Report::new(key, Err(why)), FollowUps::default())

@@ -1,6 +1,6 @@
 //! The values in a custom resource, kept only to strike them out of what its operator writes.
 //!
-//! Nothing says which field of an unknown kind holds a password, so all are taken to, but for a few that name things.
+//! Any field of an unknown kind may hold a password, so all are hidden except a few that name things.
 
 use serde_json::Value;
 

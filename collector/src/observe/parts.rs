@@ -16,7 +16,7 @@ pub(super) const MAX_DEPTH: usize = 2;
 /// The parts that a record names. All of them count.
 const MAX_NAMED_PARTS: usize = 50;
 
-fn speaker<'a>(subject: &Subject<'a>) -> &'a Object {
+fn main_object<'a>(subject: &Subject<'a>) -> &'a Object {
     match subject {
         Subject::Workload(object) => object,
         Subject::Group(group) => group.newest(),
@@ -38,7 +38,7 @@ pub(crate) fn parts_of<'a>(
 
 /// The custom resource that is seen to claim a workload, or else the one that its owner reference names.
 pub(super) fn owner_of(index: &Index, subject: &Subject<'_>) -> Option<RelatedWorkload> {
-    let object = speaker(subject);
+    let object = main_object(subject);
     let claimants = object.meta.refers_to.iter().filter_map(|it| index.at(it)).filter(|it| it.as_custom().is_some());
     let claimant = claimants.filter_map(|it| index.key_of(it)).find(|key| Some(key) != index.key_of(object).as_ref());
     claimant.as_ref().map(RelatedWorkload::from).or_else(|| object.meta.part_of.as_deref().cloned())
@@ -46,7 +46,7 @@ pub(super) fn owner_of(index: &Index, subject: &Subject<'_>) -> Option<RelatedWo
 
 /// The Deployment that a Rollout or a Canary names, and holds in its own record.
 pub(super) fn absorbed_by(subject: &Subject<'_>) -> Option<Text> {
-    speaker(subject).meta.refers_to.iter().find(|it| it.resource.is_workloads()).map(|it| it.name.clone())
+    main_object(subject).meta.refers_to.iter().find(|it| it.resource.is_workloads()).map(|it| it.name.clone())
 }
 
 /// A part's last known state must not keep its owner green.
@@ -55,7 +55,7 @@ pub(super) fn require_visible(
     key: &WorkloadKey,
     part: &Subject<'_>,
 ) -> Result<(), Text> {
-    let is_seen = snapshot.is_saved() || snapshot.sees(&speaker(part).resource, &key.namespace);
+    let is_seen = snapshot.is_saved() || snapshot.sees(&main_object(part).resource, &key.namespace);
     is_seen.then_some(()).ok_or_else(|| format!("its part {} cannot be seen", RelatedWorkload::from(key)).into())
 }
 

@@ -14,10 +14,10 @@ pub(super) const FAULT: &[&str] = &[
 ];
 /// These hold such a word, and name a feature or a setting.
 const FEATURES: &[&str] = &["failback", "failover", "failure domain", "fault toleran", "max unavailable"];
-/// Those that tell of a fault only as a whole phase or health.
+/// Words that tell of a fault only as a whole phase or health.
 pub(super) const FAULT_PHASES: &[&str] = &["red", "down"];
 pub(super) const WARNING_PHASES: &[&str] = &["amber", "inactive", "terminated", "warn", "warning", "yellow"];
-/// Those that tell of work under way.
+/// The beginnings of words that tell of work under way.
 #[rustfmt::skip]
 pub(super) const WORK: &[&str] = &[
     "applying", "await", "bootstrapping", "building", "configuring", "creating", "deleting", "deploying",

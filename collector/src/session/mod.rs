@@ -46,9 +46,9 @@ pub(crate) struct Sessions<'a> {
 
 impl Sessions<'_> {
     /// Starts a session. The future says whether its tunnel was opened; all else is told through that.
-    pub(crate) fn start(&mut self, order: DialBack) -> Result<BoxFuture<'static, Result<(), Refusal>>, Refusal> {
+    pub(crate) fn start(&mut self, dial_back: DialBack) -> Result<BoxFuture<'static, Result<(), Refusal>>, Refusal> {
         while self.tasks.try_join_next().is_some() {}
-        let DialBack { ticket, requester, spec } = order;
+        let DialBack { ticket, requester, spec } = dial_back;
         let chosen = self.choose(&spec)?;
         let location = self.settings.location.clone();
         if self.tasks.len() >= MAX_SESSIONS {

@@ -143,7 +143,7 @@ impl WatchHealth {
         }
     }
 
-    /// Whether a watch that a kind of workload needs is waiting to be let in again.
+    /// Whether a watch that a kind of workload needs is waiting out a throttle.
     pub(super) fn is_throttled(&self, own: &Resource, namespace: &Text) -> bool {
         let mut states = own.needs().filter_map(|resource| self.state_of(resource, Some(namespace)));
         states.any(|state| matches!(state, WatchState::Current { is_throttled: true, .. }))

@@ -53,7 +53,7 @@ impl<'a> GroupSubject<'a> {
         Some(Self { members, replicas, stand_in: Object { resource, meta, body } })
     }
 
-    /// The member that speaks for the group: its custom resource, or else its newest.
+    /// Its custom resource, or else its newest member.
     pub(crate) fn newest(&self) -> &'a Object {
         self.members.newest()
     }
