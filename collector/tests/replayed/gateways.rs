@@ -3,11 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::routes::{http_route, served, served_through};
-use crate::written::{condition, gone, object, play, time, with};
-
-fn since(second: i64, condition: Value) -> Value {
-    with(condition, json!({"lastTransitionTime": time(second)}))
-}
+use crate::written::{condition, gone, object, play, since, time, with};
 
 fn gateway(created: i64, status: Value) -> Value {
     let listeners =

@@ -5,13 +5,9 @@ use serde_json::{Value, json};
 use crate::faults::Fault;
 use crate::harness::allowing_sessions;
 use crate::written::{
-    as_run, crashing, custom, ended, gone, job, job_ended, owned, play, play_with, pod, seen, terminating, unready,
-    with,
+    all_gone, as_run, crashing, custom, ended, gone, job, job_ended, owned, play, play_with, pod, seen, terminating,
+    unready, with,
 };
-
-fn all_gone(objects: &[Value]) -> Vec<Value> {
-    objects.iter().map(gone).collect()
-}
 
 fn generated(prefix: &str, number: i64, second: i64) -> [Value; 2] {
     let [job, pod] = job(&format!("{prefix}{number:05}"), second);

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::harness::settings;
 use crate::written::{
-    condition, deployment, gone, object, owned, play, play_with, replica_set, seen, template, time, unready, with,
+    condition, deployment, gone, object, owned, play, play_with, replica_set, seen, since, template, time, unready,
+    with,
 };
 
 /// A Service that is ready at revision `web-2`.
@@ -121,10 +122,6 @@ async fn an_edit_of_the_traffic_alone_is_no_rollout() {
         let mut harness = play(&[(0, [vec![service(json!({}))], revision(2, replicas)].concat()), (5, vec![edited])]);
         assert_eq!(harness.until(6).await.states(), state);
     }
-}
-
-fn since(second: i64, condition: Value) -> Value {
-    with(condition, json!({"lastTransitionTime": time(second)}))
 }
 
 fn asleep() -> Vec<Value> {

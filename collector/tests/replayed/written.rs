@@ -53,6 +53,10 @@ pub(crate) fn condition(subject: &str, status: &str, reason: &str, message: &str
     json!({"type": subject, "status": status, "reason": reason, "message": message})
 }
 
+pub(crate) fn since(second: i64, condition: Value) -> Value {
+    with(condition, json!({"lastTransitionTime": time(second)}))
+}
+
 /// The ReplicaSet `web-TAG`, and its ready pods `web-TAG-0` and so on.
 pub(crate) fn replica_set(owner: &Value, tag: &str, replicas: u32) -> Vec<Value> {
     let annotations = json!({"deployment.kubernetes.io/revision": tag.trim_start_matches('v')});
@@ -166,6 +170,10 @@ pub(crate) fn written(steps: &[(u64, Vec<Value>)]) -> String {
 
 pub(crate) fn gone(object: &Value) -> Value {
     with(object.clone(), json!({"gone": true}))
+}
+
+pub(crate) fn all_gone(objects: &[Value]) -> Vec<Value> {
+    objects.iter().map(gone).collect()
 }
 
 pub(crate) fn play(steps: &[(u64, Vec<Value>)]) -> Harness {
