@@ -205,7 +205,7 @@ impl Connection<'_, '_> {
         Ok(())
     }
 
-    /// A confirmation or a dial-back capabilities time, so it is only started here.
+    /// A confirmation or a dial-back takes time, so it is only started here.
     async fn answer(&mut self, Request { id, deadline_ms, question }: Request) -> Result<(), LinkError> {
         let body = match question {
             Question::Confirm(asked) => return self.start_confirming(id, Asked::One(asked), deadline_ms).await,
