@@ -5,7 +5,7 @@ use futures::TryStreamExt;
 use super::address::Database;
 use super::connection::{Connection, texts};
 use super::error::Result;
-use super::load::SNAPSHOT;
+use super::load::BEGIN_READ_ONLY;
 use super::records;
 use crate::store::record_log::LogReader;
 use crate::store::rows::{self, Row, RowReceiver, RowSender};
@@ -35,7 +35,7 @@ pub(in crate::store) fn export(database: Database) -> RowReceiver {
 
 async fn send_all(database: &Database, to: &RowSender) -> Result<()> {
     let connection = Connection::open(database).await?;
-    connection.run(SNAPSHOT).await?;
+    connection.run(BEGIN_READ_ONLY).await?;
     for (what, read) in TABLES {
         let mut rows = std::pin::pin!(connection.rows(&format!("SELECT {what}")).await?);
         while let Some(row) = rows.try_next().await? {

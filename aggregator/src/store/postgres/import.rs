@@ -8,7 +8,8 @@ use tokio_postgres::types::Type;
 use super::address::Database;
 use super::connection::{Connection, texts};
 use super::error::{DatabaseError, Result};
-use super::load::{DESERTED_AFTER, LOCK_FOR_LONG};
+use super::head::{DESERTED_AFTER, StoreHead};
+use super::load::LOCK_FOR_LONG;
 use super::write::Statements;
 use super::{failure, records, schema};
 use crate::store::record_log::pages_of_rows;
@@ -16,10 +17,6 @@ use crate::store::rows::{Restored, Row, RowReceiver, revoked_tokens};
 
 const ROWS_AT_ONCE: usize = 1_000;
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-/// It works in every format.
-const IN_USE: &str = "
-    SELECT FROM adsum_store, adsum_documents
-    WHERE kind = 'aggregator' AND extract(epoch FROM clock_timestamp() - committed) BETWEEN 0 AND $1";
 const EMPTY: &str = "TRUNCATE adsum_changes, adsum_documents, adsum_record_log, adsum_history, adsum_audit";
 /// An audit entry's id is the number of its change, so later ones must come after all that are there. The new mark
 /// tells an aggregator that was only frozen to load the store again.
@@ -56,7 +53,9 @@ async fn lock_once_unused(connection: &Connection) -> Result<()> {
     let give_up = Instant::now() + DESERTED_AFTER + 4 * LOOK_EVERY;
     loop {
         connection.run(LOCK_FOR_LONG).await?;
-        if connection.query(IN_USE, &[(&DESERTED_AFTER.as_secs_f64(), Type::FLOAT8)]).await?.is_empty() {
+        if StoreHead::query(connection).await?.deserted
+            || connection.query("SELECT FROM adsum_documents WHERE kind = 'aggregator'", &[]).await?.is_empty()
+        {
             return Ok(());
         }
         connection.run("ROLLBACK").await?;

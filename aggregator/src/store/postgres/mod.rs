@@ -11,6 +11,7 @@ mod changes;
 mod connection;
 mod error;
 mod export;
+mod head;
 mod import;
 mod load;
 mod reader;
@@ -32,8 +33,8 @@ pub(crate) use self::changes::decode_batch;
 use self::connection::Connection;
 use self::error::{DatabaseError, Result};
 pub(super) use self::export::export;
+use self::head::{HEAD, StoreHead, unsigned};
 pub(super) use self::import::import;
-use self::load::{HEAD, StoreHead, unsigned};
 pub(super) use self::reader::Reader;
 use self::write::Statements;
 use super::encoding::Batch;
@@ -94,7 +95,7 @@ pub(crate) struct Postgres {
     refused: Option<(Instant, DatabaseError)>,
     /// The last change in the view.
     applied: Cursor,
-    /// How many items the log of records had, when the store was last read.
+    /// How many items the log of records has. Catching up reads it, and comes before every commit.
     items: u64,
     trimmed: Timestamp,
     changes_trimmed: Instant,
@@ -123,7 +124,7 @@ impl Postgres {
             connection: None,
             refused: None,
             applied: head.cursor,
-            items: head.items,
+            items: 0,
             trimmed: Timestamp::default(),
             changes_trimmed: Instant::now(),
             was_deserted: head.deserted,
@@ -195,7 +196,8 @@ impl Postgres {
         let mut locked = false;
         let mut has_unlocked_once = false;
         let query = format!(
-            "SELECT {HEAD}, batch.first, batch.follows, batch.mark, batch.changes, batch.pages FROM adsum_store AS head
+            "SELECT {HEAD}, head.items, batch.first, batch.follows, batch.mark, batch.changes, batch.pages
+             FROM adsum_store AS head
              LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch
              ON true ORDER BY batch.first"
         );
@@ -209,10 +211,11 @@ impl Postgres {
             } else {
                 connection.query(&query, &values).await?
             };
-            let head = StoreHead::read(rows.first().ok_or_else(DatabaseError::empty_store_table)?)?;
+            let first_row = rows.first().ok_or_else(DatabaseError::empty_store_table)?;
+            let head = StoreHead::read(first_row)?;
             self.clock.agree(head.time);
             self.was_deserted = head.deserted;
-            self.items = head.items;
+            self.items = unsigned(first_row, 6)?;
             let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
             if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
                 locked = connection.run("ROLLBACK").await.map(|()| false)?;
