@@ -22,8 +22,7 @@ const EMPTY: &str = "TRUNCATE adsum_changes, adsum_documents, adsum_record_log, 
 /// tells an aggregator that was only frozen to load the store again.
 const FINISH: &str = "
     UPDATE adsum_store SET number = greatest(number, (SELECT max(id) FROM adsum_audit)) + 1, mark = $1, time = 0,
-        committed = 'epoch', webhook_key = coalesce($2, webhook_key),
-        items = (SELECT coalesce(sum(items), 0) FROM adsum_record_log)";
+        committed = 'epoch', webhook_key = coalesce($2, webhook_key)";
 
 pub(in crate::store) async fn import(
     database: &Database,
@@ -90,6 +89,7 @@ async fn replace(connection: &Connection, mut rows: RowReceiver, holds_a_store: 
     }
     write(connection, &waiting).await?;
     write(connection, &revoked).await?;
+    records::recount(connection).await?;
     connection.query(FINISH, &[(&rand::random::<i64>(), Type::INT8), (&webhook_key, Type::TEXT)]).await?;
     connection.run("COMMIT").await?;
     Ok(Restored {

@@ -39,6 +39,11 @@ pub(super) async fn append(connection: &Connection, pages: &[Page]) -> Result<u6
     Ok(count_items(pages))
 }
 
+/// Brings the number in `adsum_store` up to date, after pages were appended outside a batch.
+pub(super) async fn recount(connection: &Connection) -> Result<()> {
+    connection.run("UPDATE adsum_store SET items = (SELECT coalesce(sum(items), 0) FROM adsum_record_log)").await
+}
+
 pub(super) async fn take_oldest(connection: &Connection, items: u64) -> Result<Vec<Page>> {
     if items == 0 {
         return Ok(Vec::new());

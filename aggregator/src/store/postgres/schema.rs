@@ -102,9 +102,8 @@ async fn move_records(connection: &Connection) -> Result<()> {
         let read = |row| Ok(RecordRow(texts(row, 0)?, row.try_get(4)?, row.try_get(5)?));
         records::append(connection, &pages_of_rows(&rows.iter().map(read).collect::<Result<Vec<_>>>()?)?).await?;
     }
-    let finish = "CLOSE old; DROP TABLE adsum_records;
-                  UPDATE adsum_store SET items = (SELECT coalesce(sum(items), 0) FROM adsum_record_log)";
-    connection.run(finish).await
+    connection.run("CLOSE old; DROP TABLE adsum_records").await?;
+    records::recount(connection).await
 }
 
 pub(super) fn check_format(found: i32) -> Result<usize> {
