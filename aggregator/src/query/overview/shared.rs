@@ -15,7 +15,7 @@ use crate::state::RecordEntry;
 
 /// Fewer are quicker to read one by one.
 const MANY: usize = 3;
-/// The most places of one location that are tested, since each test may visit all of its records.
+/// The most nodes and zones of one location that are tested, since each test may look at all of its replicas.
 const MAX_CANDIDATES: usize = 8;
 const MAX_SHARED: usize = 10;
 
@@ -23,13 +23,14 @@ const MAX_SHARED: usize = 10;
 pub(super) type Troubled = HashMap<LocationName, Vec<Arc<RecordEntry>>>;
 
 /// A node or a zone.
-type Place = (SharedKind, Text);
+type FailureDomain = (SharedKind, Text);
 
 pub(super) fn causes(selected: SelectedView<'_>, troubled: &Troubled) -> Vec<SharedCause> {
     let crowded = Vec::from_iter(troubled.iter().filter(|(_, entries)| entries.len() >= MANY));
     let allowed = FALSE_CLAIM_RATE / crowded.len() as f64;
-    let of_places = crowded.iter().flat_map(|(location, entries)| places(selected, location, entries, allowed));
-    let mut causes = Vec::from_iter(of_places.chain(registries(troubled)));
+    let of_domains =
+        crowded.iter().flat_map(|(location, entries)| failing_domains(selected, location, entries, allowed));
+    let mut causes = Vec::from_iter(of_domains.chain(registries(troubled)));
     causes.sort_by_cached_key(|it| (Reverse(it.workload_count), it.message.clone()));
     causes.truncate(MAX_SHARED);
     causes
@@ -60,8 +61,14 @@ fn replicas(entry: &RecordEntry) -> Vec<Replica> {
     versions.flat_map(|version| version.replicas.to_vec()).filter(|replica| !replica.terminating).collect()
 }
 
-fn place_of(replica: &Replica, kind: SharedKind) -> Option<&Text> {
+fn domain_name(replica: &Replica, kind: SharedKind) -> Option<&Text> {
     if kind == SharedKind::Node { &replica.node } else { &replica.zone }.as_ref()
+}
+
+fn domains_of(replica: &Replica) -> impl Iterator<Item = FailureDomain> {
+    [SharedKind::Node, SharedKind::Zone]
+        .into_iter()
+        .filter_map(move |kind| Some((kind, domain_name(replica, kind)?.clone())))
 }
 
 /// Whether a workload fails on some of its replicas, works on them, or shows neither.
@@ -70,20 +77,20 @@ fn fails<'a>(entry: &RecordEntry, replicas: impl Iterator<Item = &'a Replica>) -
     (all_ready || entry.state().is_trouble()).then_some(!all_ready)
 }
 
-/// How the workloads fare in a place and elsewhere, and how many places of its kind there are. Nothing once more work
-/// there than fail.
-fn tally<'a>(
-    entries: impl Iterator<Item = &'a Arc<RecordEntry>>,
-    (kind, name): &Place,
-    failing_there: u32,
-) -> Option<(TraitCounts, usize)> {
-    let mut counts = TraitCounts { failing: 0, failing_with: 0, others: 0, others_with: 0 };
-    let mut places = HashSet::new();
-    for entry in entries {
-        let replicas = replicas(entry);
-        places.extend(replicas.iter().filter_map(|replica| place_of(replica, *kind).cloned()));
+/// A domain in which many workloads fail, with how all workloads fare there and elsewhere.
+struct Candidate<'a> {
+    domain: FailureDomain,
+    failing: Vec<&'a RecordEntry>,
+    counts: TraitCounts,
+}
+
+impl Candidate<'_> {
+    fn add(&mut self, entry: &RecordEntry, replicas: &[Replica]) {
+        let (kind, name) = &self.domain;
+        let counts = &mut self.counts;
         for is_there in [true, false] {
-            let placed = replicas.iter().filter(|it| place_of(it, *kind).is_some_and(|own| (own == name) == is_there));
+            let placed =
+                replicas.iter().filter(|it| domain_name(it, *kind).is_some_and(|own| (own == name) == is_there));
             let (all, there) = match fails(entry, placed) {
                 Some(true) => (&mut counts.failing, &mut counts.failing_with),
                 Some(false) => (&mut counts.others, &mut counts.others_with),
@@ -92,43 +99,60 @@ fn tally<'a>(
             *all += 1;
             *there += u32::from(is_there);
         }
-        if counts.others_with > failing_there {
-            return None;
-        }
     }
-    Some((counts, places.len()))
 }
 
-/// `allowed` is the chance at which a place is still named. A zone is not named beside its node, or a node beside its zone.
-fn places(
+/// The domains with the most failing workloads, yet to be counted.
+fn candidates(troubled: &[Arc<RecordEntry>]) -> Vec<Candidate<'_>> {
+    let mut failing = HashMap::<FailureDomain, Vec<&RecordEntry>>::new();
+    for entry in troubled {
+        for domain in replicas(entry).iter().filter(|replica| !replica.ready).flat_map(domains_of) {
+            let known = failing.entry(domain).or_default();
+            known.extend((known.last().is_none_or(|last| last.key != entry.key)).then_some(&**entry));
+        }
+    }
+    let mut crowded = Vec::from_iter(failing.into_iter().filter(|(_, entries)| entries.len() >= MANY));
+    crowded.sort_by_key(|(domain, entries)| (Reverse(entries.len()), domain.clone()));
+    let counts = TraitCounts { failing: 0, failing_with: 0, others: 0, others_with: 0 };
+    crowded.into_iter().take(MAX_CANDIDATES).map(|(domain, failing)| Candidate { domain, failing, counts }).collect()
+}
+
+/// Counts all candidates in one pass, since replicas are stored compressed. It drops those in which more workloads work
+/// than fail. If any is left, it returns all the domains that there are.
+fn tally<'a>(
+    entries: impl Iterator<Item = &'a Arc<RecordEntry>>,
+    candidates: &mut Vec<Candidate<'_>>,
+) -> HashSet<FailureDomain> {
+    let mut domains = HashSet::new();
+    for entry in entries {
+        if candidates.is_empty() {
+            break;
+        }
+        let replicas = replicas(entry);
+        domains.extend(replicas.iter().flat_map(domains_of));
+        candidates.iter_mut().for_each(|candidate| candidate.add(entry, &replicas));
+        candidates.retain(|candidate| candidate.counts.others_with as usize <= candidate.failing.len());
+    }
+    domains
+}
+
+/// `allowed` is the chance at which a domain is still named. A zone is not named beside its node, or a node beside its zone.
+fn failing_domains(
     selected: SelectedView<'_>,
     location: &LocationName,
     troubled: &[Arc<RecordEntry>],
     allowed: f64,
 ) -> Vec<SharedCause> {
-    let mut failing = HashMap::<Place, Vec<&RecordEntry>>::new();
-    for entry in troubled {
-        for replica in replicas(entry).iter().filter(|replica| !replica.ready) {
-            for place in [SharedKind::Node, SharedKind::Zone]
-                .into_iter()
-                .filter_map(|kind| Some((kind, place_of(replica, kind)?.clone())))
-            {
-                let known = failing.entry(place).or_default();
-                known.extend((known.last().is_none_or(|last| last.key != entry.key)).then_some(&**entry));
-            }
-        }
-    }
-    let mut candidates = Vec::from_iter(failing.into_iter().filter(|(_, entries)| entries.len() >= MANY));
-    candidates.sort_by_key(|(place, entries)| (Reverse(entries.len()), place.clone()));
-    let tested = candidates.into_iter().take(MAX_CANDIDATES).filter_map(|(place, entries)| {
+    let mut candidates = candidates(troubled);
+    let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
+    let domains = tally(all, &mut candidates);
+    let tested = candidates.into_iter().filter_map(|Candidate { domain, failing, counts }| {
         let is_dead =
             |entry: &&RecordEntry| entry.judged.as_ref().is_some_and(|it| it.verdict.reason == Reason::NODE_NOT_READY);
-        let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
-        let (counts, places) = tally(all, &place, entries.len() as u32)?;
         let works_elsewhere = counts.others - counts.others_with > counts.failing - counts.failing_with;
-        let chance = counts.chance() * places as f64;
-        let is_named_by_all = place.0 == SharedKind::Node && entries.iter().all(is_dead);
-        (is_named_by_all || (works_elsewhere && chance <= allowed)).then_some((chance, place, counts, entries))
+        let chance = counts.chance() * domains.iter().filter(|(kind, _)| *kind == domain.0).count() as f64;
+        let is_named_by_all = domain.0 == SharedKind::Node && failing.iter().all(is_dead);
+        (is_named_by_all || (works_elsewhere && chance <= allowed)).then_some((chance, domain, counts, failing))
     });
     let mut tested = Vec::from_iter(tested);
     tested.sort_by(|one, other| one.0.total_cmp(&other.0).then(one.1.cmp(&other.1)));
