@@ -1,7 +1,7 @@
 //! The wording of an alert's message.
 
 use adsum_model::api::AlertKind;
-use adsum_model::{Text, Timestamp, count, first_few, short_age};
+use adsum_model::{Text, Timestamp, WorkloadKey, count, first_few, short_age};
 
 use super::visibility::{VisibleAlert, VisibleMember};
 use crate::grouping::grouped;
@@ -15,7 +15,7 @@ fn names(members: &[&VisibleMember<'_>]) -> String {
 }
 
 fn workload_name(condition: &AlertCondition) -> Option<String> {
-    condition.workload().map(|key| format!("{}/{}", key.namespace, key.unambiguous_name()))
+    condition.workload().map(WorkloadKey::short_name)
 }
 
 pub(super) fn problem(condition: &AlertCondition, kind: AlertKind, locations: &str, cause: &str) -> String {

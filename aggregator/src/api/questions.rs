@@ -139,8 +139,7 @@ pub(super) async fn history(
     InQuery(page): InQuery<PageParameters>,
     InQuery(PeriodParameters { from, to }): InQuery<PeriodParameters>,
 ) -> JsonResult<History> {
-    let mut selection = reader.select(&filter)?;
-    selection.resolve_workload(&reader.shared.read())?;
+    let mut selection = reader.select_resolved(&filter)?;
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(ApiError::bad_request("`from` is later than `to`"));
     }

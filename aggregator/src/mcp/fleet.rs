@@ -173,8 +173,7 @@ pub(super) async fn commit(reader: &Reader, arguments: &Arguments) -> Result<Ans
 
 pub(super) async fn history(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
     let period = arguments.since.as_deref().map(parse_duration).transpose().map_err(QueryError::BadDuration)?;
-    let mut selection = reader.select(&arguments.filter())?;
-    selection.resolve_workload(&reader.shared.read())?;
+    let selection = reader.select_resolved(&arguments.filter())?;
     let since = period.map(|period| reader.shared.now() - period).unwrap_or_default();
     let bounds = PageBounds { before: i64::MAX, since, until: arguments.until, limit: MAX_HISTORY_ROWS };
     let history = query::history::read(reader, &selection, bounds).await?;

@@ -13,8 +13,7 @@ use crate::selection::note_unseen;
 
 /// It may take long, so it must not run on an async thread.
 pub(crate) fn list(reader: &Reader, filter: &Filter, limit: usize) -> QueryResult<CertificateList> {
-    let mut selection = reader.select(filter)?;
-    selection.resolve_workload(&reader.shared.read())?;
+    let selection = reader.select_resolved(filter)?;
     let (records, unseen, suggestions, time) = selection.read(&reader.shared, |selected| {
         let mut unseen = selected.unseen_by_a_search();
         for location in selected.locations().filter(|it| it.predates_releases()) {
@@ -38,7 +37,7 @@ pub(crate) fn list(reader: &Reader, filter: &Filter, limit: usize) -> QueryResul
     let items = alike.into_iter().take(limit).map(|(certificate, (locations, workloads))| FleetCertificate {
         certificate,
         locations: locations.into_iter().cloned().collect(),
-        workloads: workloads.into_iter().map(|key| format!("{}/{}", key.namespace, key.unambiguous_name())).collect(),
+        workloads: workloads.into_iter().map(WorkloadKey::short_name).collect(),
     });
     Ok(CertificateList { items: items.collect(), total, unseen, suggestions, time })
 }

@@ -17,7 +17,7 @@ pub(super) const DEADLINE: Duration = Duration::from_secs(2);
 /// How many of a workload's later transitions are read, to tell where it existed at the time of a page.
 const MAX_LATER_ROWS: usize = 10_000;
 
-/// The selection's workload, if it has one, must have been resolved.
+/// The selection's workload, if it has one, must have been resolved, as by [`Reader::select_resolved`].
 pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBounds) -> QueryResult<History> {
     let Reader { shared, sources, .. } = reader;
     let filters = store_filters(&shared.read(), selection);

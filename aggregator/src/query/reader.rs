@@ -61,10 +61,17 @@ impl Reader {
         Selection::new(filter, self.access().clone(), &self.shared.read())
     }
 
-    /// The filter must name a workload. Its namespace is looked up if it was left out.
-    pub(crate) fn select_workload(&self, filter: &Filter) -> Result<(Selection, WorkloadRef), FilterError> {
+    /// If the filter names a workload without its namespace, that is looked up.
+    pub(crate) fn select_resolved(&self, filter: &Filter) -> Result<Selection, FilterError> {
         let mut selection = self.select(filter)?;
-        let workload = selection.resolve_workload(&self.shared.read())?.ok_or(FilterError::NoWorkload)?;
+        selection.resolve_workload(&self.shared.read())?;
+        Ok(selection)
+    }
+
+    /// The same, for a filter that must name a workload.
+    pub(crate) fn select_workload(&self, filter: &Filter) -> Result<(Selection, WorkloadRef), FilterError> {
+        let selection = self.select_resolved(filter)?;
+        let workload = selection.workload().ok_or(FilterError::NoWorkload)?;
         Ok((selection, workload))
     }
 

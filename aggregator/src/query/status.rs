@@ -10,17 +10,16 @@ use super::reader::Reader;
 use super::scan::scan;
 use super::{alerts, overview, recent_changes};
 use crate::selection::Selection;
+use crate::tasks::off_the_async_threads;
 
 pub(crate) async fn read(reader: Reader, filter: &Filter) -> QueryResult<FleetStatus> {
-    let mut selection = reader.select(filter)?;
-    selection.resolve_workload(&reader.shared.read())?;
+    let selection = reader.select_resolved(filter)?;
     let shared = Arc::new((reader, selection));
-    let in_memory = tokio::task::spawn_blocking({
+    let in_memory = off_the_async_threads({
         let shared = shared.clone();
         move || from_view(&shared.0, &shared.1)
     });
-    let changes = recent_changes::read(&shared.0, &shared.1).await;
-    let status = in_memory.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+    let (status, changes) = tokio::join!(in_memory, recent_changes::read(&shared.0, &shared.1));
     Ok(FleetStatus { changes, ..status })
 }
 

@@ -5,7 +5,7 @@ use adsum_model::count;
 use adsum_model::delivery::{Commit, Fleet, Mark};
 
 use super::gather::Gathered;
-use super::{list, stage_groups};
+use super::stage_groups;
 use crate::grouping::by_key;
 use crate::query::Reader;
 use crate::query::error::QueryResult;
@@ -28,7 +28,8 @@ fn least_far(mut releases: Vec<CommitLocation>) -> Option<CommitLocation> {
 /// It may take long, so it must not run on an async thread.
 pub(crate) fn locate(reader: &Reader, filter: &Filter, query: &WhereQuery) -> QueryResult<Where> {
     let commit = Commit::new(&query.commit, query.later.as_deref(), query.earlier.as_deref())?;
-    let (selection, policy) = (&list::selection(reader, filter)?, &reader.shared.policy);
+    let selection = &reader.select_resolved(filter)?;
+    let policy = &reader.shared.policy;
     let (gathered, mut unseen) =
         selection.read(&reader.shared, |it| (Gathered::with(selection, policy, it, None), it.unseen_releases()));
     let releases = gathered.releases();

@@ -10,7 +10,7 @@ use super::gather::Gathered;
 use crate::grouping::by_key;
 use crate::query::Reader;
 use crate::query::error::{QueryError, QueryResult};
-use crate::selection::{FilterError, Selection};
+use crate::selection::Selection;
 
 /// A page ends with the release that takes it past so many locations.
 const LOCATIONS_PER_PAGE: usize = 5_000;
@@ -67,7 +67,7 @@ pub(crate) fn all(reader: &Reader, selection: &Selection) -> Releases {
 
 pub(crate) fn page(reader: &Reader, filter: &Filter, after: Option<&str>) -> QueryResult<ReleaseList> {
     let after: Option<ReleaseName> = after.map(str::parse).transpose().map_err(|_| QueryError::BadPage)?;
-    let selection = selection(reader, filter)?;
+    let selection = reader.select_resolved(filter)?;
     let Releases { mut items, unseen, unmapped, time } = all(reader, &selection);
     let suggestions = if items.is_empty() { selection.read(&reader.shared, |it| it.suggestions()) } else { Vec::new() };
     items.retain(|it| it.name.parse().ok() > after);
@@ -80,11 +80,4 @@ pub(crate) fn page(reader: &Reader, filter: &Filter, after: Option<&str>) -> Que
     items.truncate(last.map_or(items.len(), |last| last + 1));
     let next = last.map(|last| items[last].name.clone());
     Ok(ReleaseList { items, next, unseen, unmapped, suggestions, time })
-}
-
-/// A workload that the filter names without a namespace is looked up.
-pub(super) fn selection(reader: &Reader, filter: &Filter) -> Result<Selection, FilterError> {
-    let mut selection = reader.select(filter)?;
-    selection.resolve_workload(&reader.shared.read())?;
-    Ok(selection)
 }
