@@ -4,6 +4,7 @@
 
 pub(crate) mod alerts;
 mod change;
+mod claims;
 mod entry;
 mod feed;
 mod fleet_config;
@@ -18,6 +19,7 @@ mod token;
 mod view;
 
 pub(crate) use self::change::{Change, HistoryEntry};
+pub(crate) use self::claims::{Claims, scalar};
 pub(crate) use self::entry::{LocatedEntry, RecordEntry, freshness_proof, listed, why_not_current};
 pub(crate) use self::feed::{Cursor, CursorError, FeedEvent, FeedItem};
 pub(crate) use self::fleet_config::{Expectation, FleetConfig, StoredEnvironment};
@@ -29,7 +31,7 @@ pub(crate) use self::peer::{Peer, PeerAddress, PeerId, Peers, fingerprint};
 pub(crate) use self::sign_in::{Form, SignIn};
 pub(crate) use self::subscribers::{FeedSubscription, Topic};
 pub(crate) use self::sync_entry::SyncEntry;
-pub(crate) use self::token::{Claims, REVOKED, SignInEnds, StoredToken, expiry, scalar};
+pub(crate) use self::token::{REVOKED, SignInEnds, StoredToken, expiry};
 pub(crate) use self::view::{
     AtLocation, ByLocation, Facet, LocationCursor, NamespacedName, SharedView, View, expected_key, name_of,
     namespaced_name, next_name, next_namespace,

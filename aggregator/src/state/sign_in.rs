@@ -6,7 +6,7 @@ use adsum_model::{Digest, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::token::Claims;
+use super::claims::Claims;
 use crate::secrets::TokenHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

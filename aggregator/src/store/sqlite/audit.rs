@@ -6,7 +6,7 @@ use adsum_model::Timestamp;
 use adsum_model::api::AuditEntry;
 use rusqlite::{Connection, Result, named_params};
 
-use super::error::{damaged, text, to_json};
+use super::columns::{damaged, text, to_json};
 use crate::store::logs::{AuditFilter, AuditRow, MAX_REFUSALS_PER_TOKEN, PageBounds};
 
 pub(super) fn put(database: &Connection, row: &AuditRow<'_>) -> Result<()> {

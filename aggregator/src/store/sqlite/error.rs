@@ -1,12 +1,10 @@
-//! Errors of SQLite's as errors of the store, and the conversions of columns that can fail.
+//! SQLite's errors as errors of the store.
 
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use rusqlite::types::Type;
-use rusqlite::{Error, ErrorCode, Result, Row};
-use serde::Serialize;
+use rusqlite::{Error, ErrorCode};
 
 use crate::store::error::{StoreError, is_out_of_space};
 
@@ -36,29 +34,4 @@ pub(super) fn is_disk_full(path: &Path) -> bool {
     });
     let _ = std::fs::remove_file(trial);
     written.is_err_and(|error| is_out_of_space(&error))
-}
-
-pub(super) fn text<'a>(row: &'a Row<'_>, column: usize) -> Result<&'a str> {
-    Ok(row.get_ref(column)?.as_str()?)
-}
-
-/// So many columns, from `first` on.
-pub(super) fn texts<'a, T: From<&'a str>, const N: usize>(row: &'a Row<'_>, first: usize) -> Result<[T; N]> {
-    let mut all = [""; N];
-    for (column, each) in (first..).zip(&mut all) {
-        *each = text(row, column)?;
-    }
-    Ok(all.map(T::from))
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(unwritable)
-}
-
-pub(super) fn unwritable(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::ToSqlConversionFailure(error.into())
-}
-
-pub(super) fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::FromSqlConversionFailure(0, Type::Text, error.into())
 }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::error::{failure, texts};
+use super::columns::texts;
+use super::error::failure;
 use super::file::{self, FILE};
 use super::{KEY_FILE, migrations, records};
 use crate::store::error::StoreError;

@@ -7,7 +7,7 @@ use adsum_model::api::Transition;
 use parking_lot::RwLock;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use super::error::{damaged, text, texts, to_json};
+use super::columns::{damaged, text, texts, to_json};
 use super::history_index::HistoryIndex;
 use crate::store::logs::{HistoryRow, RawRow, Retention, decode_transition};
 

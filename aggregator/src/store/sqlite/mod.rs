@@ -1,6 +1,7 @@
 //! The embedded store: one SQLite file, written by one thread of one process.
 
 mod audit;
+mod columns;
 mod error;
 mod export;
 mod file;
@@ -19,7 +20,8 @@ use std::path::{Path, PathBuf};
 use adsum_model::Timestamp;
 use rusqlite::Connection;
 
-use self::error::{damaged, failure, is_disk_full, text, unwritable};
+use self::columns::{damaged, text, unwritable};
+use self::error::{failure, is_disk_full};
 pub use self::export::{copy_store, has_store};
 pub(super) use self::export::{export_copy, export_store};
 use self::file::FILE;

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
-use super::error::{damaged, unwritable};
+use super::columns::{damaged, unwritable};
 use crate::state::{Change, View};
 use crate::store::record_log::{self, LogReader, LogSummary, Page, count_items};
 use crate::store::rows;
