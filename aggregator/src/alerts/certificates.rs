@@ -24,7 +24,7 @@ impl CertificateProblems {
     ) -> Vec<DetectedProblem> {
         let EvaluationContext { at, rules, fired, .. } = context;
         let all = others.iter().map(DetectedProblem::key).chain(fired.iter().copied());
-        let told = HashSet::<_>::from_iter(all.filter_map(|(condition, location)| match condition {
+        let covered = HashSet::<_>::from_iter(all.filter_map(|(condition, location)| match condition {
             AlertCondition::Workload { key, kind, reason } if *kind != KIND => Some((key, location, reason)),
             _ => None,
         }));
@@ -39,8 +39,8 @@ impl CertificateProblems {
             let since = earlier.get(&id).copied().unwrap_or(entry.modified.min(at.now));
             self.0.insert(id, since);
             let condition = AlertCondition::Workload { key: entry.key.clone(), kind: KIND, reason: reason.clone() };
-            let is_echo = told.contains(&(&entry.key, name, reason)) && !fired.contains(&(&condition, name));
-            at.live_proof(location, entry).filter(|_| !is_echo)?;
+            let is_duplicate = covered.contains(&(&entry.key, name, reason)) && !fired.contains(&(&condition, name));
+            at.live_proof(location, entry).filter(|_| !is_duplicate)?;
             let detail = ProblemDetail { kind: KIND, cause: kept.message().into(), namespaces: Vec::new() };
             Some(DetectedProblem {
                 due: Some(since + delay),

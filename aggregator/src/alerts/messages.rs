@@ -38,7 +38,7 @@ pub(super) fn firing(alert: &VisibleAlert<'_>, kind: AlertKind) -> String {
     let locations = names(&recovering);
     let recovery = match workload_name(condition) {
         Some(workload) => {
-            ways_out(&workload, &recovering, |locations| format!("{workload} is recovering in {locations}"))
+            recovery_clauses(&workload, &recovering, |locations| format!("{workload} is recovering in {locations}"))
         }
         None => format!("{locations} {} recovering", if recovering.len() == 1 { "is" } else { "are" }),
     };
@@ -54,7 +54,7 @@ pub(super) fn firing(alert: &VisibleAlert<'_>, kind: AlertKind) -> String {
 }
 
 /// A clause for each way in which a workload's trouble has ended. `works` words it where the workload works again.
-fn ways_out(workload: &str, members: &[&VisibleMember<'_>], works: impl Fn(&str) -> String) -> String {
+fn recovery_clauses(workload: &str, members: &[&VisibleMember<'_>], works: impl Fn(&str) -> String) -> String {
     let clause = |(ended_by, alike): (&Option<Text>, Vec<_>)| match ended_by {
         Some(words) => format!("{workload} {words} in {}", names(&alike)),
         None => works(&names(&alike)),
@@ -95,7 +95,7 @@ pub(super) fn resolved(VisibleAlert { stored, members, since, .. }: &VisibleAler
                     AlertKind::Missing => "is back",
                     _ => "has recovered",
                 };
-                ways_out(&workload, &alike, |locations| format!("{workload} {verb} in {locations}")) + &after
+                recovery_clauses(&workload, &alike, |locations| format!("{workload} {verb} in {locations}")) + &after
             }
             (_, None) if stored.kind == AlertKind::Conflict => format!("{locations} has one collector again"),
             (LeaveReason::Recovered | LeaveReason::Removed, None) => format!("{locations} {is} back{after}"),

@@ -17,13 +17,13 @@ fn trouble(problem: &DetectedProblem) -> Option<(&WorkloadKey, &LocationName, Al
 }
 
 /// A part is nearer to the cause, so it alerts in its owner's place, unless the owner already has.
-pub(super) fn without_echoes(
+pub(super) fn without_duplicates(
     view: &View,
     problems: Vec<DetectedProblem>,
     fired: &Troubles<'_>,
 ) -> Vec<DetectedProblem> {
     let present: Troubles<'_> = problems.iter().filter_map(trouble).collect();
-    let is_echo = |problem: &DetectedProblem| {
+    let is_duplicate = |problem: &DetectedProblem| {
         let (key, location, kind) = trouble(problem)?;
         let observation = &view.entry(location, key)?.judged.as_ref()?.observation;
         let covers = |troubles: &Troubles<'_>, other: &WorkloadKey| {
@@ -31,9 +31,9 @@ pub(super) fn without_echoes(
         };
         let owner = observation.owner().map(|it| it.in_namespace(&key.namespace));
         let mut parts = observation.parts().iter().map(|it| it.in_namespace(&key.namespace));
-        let is_told = owner.is_some_and(|it| covers(fired, &it)) || parts.any(|it| covers(&present, &it));
-        Some(is_told && !fired.contains(&(key, location, kind)))
+        let is_covered = owner.is_some_and(|it| covers(fired, &it)) || parts.any(|it| covers(&present, &it));
+        Some(is_covered && !fired.contains(&(key, location, kind)))
     };
-    let echoes = Vec::from_iter(problems.iter().map(|problem| is_echo(problem) == Some(true)));
-    problems.into_iter().zip(echoes).filter(|(_, is_echo)| !is_echo).map(|(problem, _)| problem).collect()
+    let duplicates = Vec::from_iter(problems.iter().map(|problem| is_duplicate(problem) == Some(true)));
+    problems.into_iter().zip(duplicates).filter(|(_, is_duplicate)| !is_duplicate).map(|(problem, _)| problem).collect()
 }

@@ -9,7 +9,7 @@ use adsum_model::{Judgement, LocationName, Reason, State, Text, Timestamp, Workl
 
 use super::causes;
 use super::context::{EvaluationContext, ProblemKey, ViewAt};
-use super::ownership::without_echoes;
+use super::ownership::without_duplicates;
 use super::past_outages::PastOutages;
 use crate::state::alerts::{AlertCondition, ProblemDetail};
 use crate::state::{Location, RecordEntry, View};
@@ -218,7 +218,7 @@ impl Detector {
         }
         earlier.retain(|(key, name, _), _| view.entry(name, key).is_some_and(|it| it.state() == State::Unknown));
         starts.extend(earlier);
-        without_echoes(view, problems, &fired_kinds)
+        without_duplicates(view, problems, &fired_kinds)
     }
 }
 

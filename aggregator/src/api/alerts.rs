@@ -7,10 +7,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::address::BaseUrl;
-use super::auth::{Admin, Operator};
+use super::auth::{Admin, Operator, require_unlimited};
 use super::error::ApiError;
 use super::extract::{InPath, InQuery, JsonBody, JsonResult, Part};
-use super::fleet::may_change_fleet;
 use crate::alerts::{Alerting, silences};
 use crate::query::{Reader, alerts};
 use crate::state::SharedView;
@@ -55,7 +54,7 @@ pub(super) async fn test(
     shared: Part<SharedView>,
     alerting: Part<Alerting>,
 ) -> JsonResult<ReceiverList> {
-    may_change_fleet(&caller.token.access())?;
+    require_unlimited(&caller.token.access())?;
     Ok(Json(ReceiverList { items: alerting.receivers.send_test(&shared).await }))
 }
 

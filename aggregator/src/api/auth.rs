@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use adsum_model::{Role, Timestamp};
+use adsum_model::{Access, Role, Timestamp};
 use axum::extract::{FromRef, FromRequestParts};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode, header};
@@ -76,6 +76,12 @@ async fn other_aggregator(parts: &Parts, auth: &Auth) -> Result<(), ApiError> {
 
 async fn any_role(parts: &Parts, auth: &Auth) -> Result<StoredToken, ApiError> {
     unless_ended(bearer_or_cookie(parts, auth).await?, auth.now())
+}
+
+/// For what concerns the whole fleet, which a role alone does not allow.
+pub(super) fn require_unlimited(access: &Access) -> Result<(), ApiError> {
+    let refusal = || ApiError::forbidden("this concerns the whole fleet, and the token has limits");
+    access.is_unlimited().then_some(()).ok_or_else(refusal)
 }
 
 impl<S: Sync> FromRequestParts<S> for Reader

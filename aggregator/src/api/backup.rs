@@ -11,10 +11,9 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use tokio::sync::{Semaphore, mpsc};
 
-use super::auth::Admin;
+use super::auth::{Admin, require_unlimited};
 use super::error::ApiError;
 use super::extract::Part;
-use super::fleet::may_change_fleet;
 use crate::limits::{Footprint, LongDownload};
 use crate::query::Sources;
 
@@ -55,7 +54,7 @@ pub(super) async fn download(
     State(sources): Part<Sources>,
     State(slots): Part<BackupSlots>,
 ) -> Result<Response, ApiError> {
-    may_change_fleet(&caller.token.access())?;
+    require_unlimited(&caller.token.access())?;
     let busy = |_| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "other backups are being taken; try again");
     let slot = slots.0.clone().try_acquire_owned().map_err(busy)?;
     tracing::info!(token = caller.token.id, name = caller.token.name, "a backup is being taken");

@@ -5,7 +5,7 @@ use adsum_model::{Access, LocationName, Selector, names};
 use axum::Json;
 use axum::http::StatusCode;
 
-use super::auth::Admin;
+use super::auth::{Admin, require_unlimited};
 use super::error::ApiError;
 use super::extract::{InPath, JsonBody, JsonResult, LocationPath, Part};
 use crate::fleet::FleetFileStatus;
@@ -22,11 +22,6 @@ fn may_change(shared: &SharedView, access: &Access, location: &LocationName) -> 
     let view = shared.read();
     let exists = access.sees_all_of(location) && view.location(location).is_some();
     if exists { Ok(()) } else { Err(FleetError::no_location(&view, access, location).into()) }
-}
-
-pub(super) fn may_change_fleet(access: &Access) -> Result<(), ApiError> {
-    let refusal = || ApiError::forbidden("this concerns the whole fleet, and the token has limits");
-    access.is_unlimited().then_some(()).ok_or_else(refusal)
 }
 
 /// Change a location's labels
@@ -82,7 +77,7 @@ async fn define(
     name: &str,
     selector: Option<Selector>,
 ) -> JsonResult<Environment> {
-    may_change_fleet(access)?;
+    require_unlimited(access)?;
     let name = names::environment(name)?;
     let key = name.clone();
     let selector = writer.attempt(Isolation::Exclusive, move |view, _| admin::define(view, &key, selector)).await??;
@@ -127,7 +122,7 @@ pub(super) async fn delete_environment(
     responses((status = OK, description = "The file", body = FleetExport), ApiError)
 )]
 pub(super) async fn export(Admin(caller): Admin, shared: Part<SharedView>) -> JsonResult<FleetExport> {
-    may_change_fleet(&caller.token.access())?;
+    require_unlimited(&caller.token.access())?;
     Ok(Json(FleetExport { yaml: crate::fleet::export(&shared.read()) }))
 }
 
@@ -144,11 +139,12 @@ pub(super) async fn release(
     writer: Part<Writer>,
     fleet_file: Part<FleetFileStatus>,
 ) -> JsonResult<FleetExport> {
-    may_change_fleet(&caller.token.access())?;
+    require_unlimited(&caller.token.access())?;
     if fleet_file.is_followed() {
         let why = "the aggregator follows a fleet file; start it without --fleet-file first";
         return Err(ApiError::new(StatusCode::CONFLICT, "declared_in_file", why));
     }
-    let released = writer.submit(Isolation::Exclusive, |view, _| (admin::release(view), crate::fleet::export(view)));
+    let released =
+        writer.submit(Isolation::Exclusive, |view, _| (admin::undeclare_all(view), crate::fleet::export(view)));
     Ok(Json(FleetExport { yaml: released.await? }))
 }

@@ -148,7 +148,7 @@ fn router(parts: ApiParts, listener: Listener) -> Router {
         .method_not_allowed_fallback(|method, uri| async move { unrouted(&method, &uri, true) })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(Extension(listener))
-        .layer(Extension(cpln::RecentRuns::default()))
+        .layer(Extension(cpln::RecentInvocations::default()))
         .with_state(parts)
 }
 

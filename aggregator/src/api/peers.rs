@@ -15,7 +15,7 @@ use super::sessions::hand_over;
 use super::upgrade::Upgrade;
 use crate::link::{ForwardedRequest, Links, Unanswered};
 use crate::peers::LocalPeer;
-use crate::sessions::{Sessions, issuer};
+use crate::sessions::{Sessions, peer_of_ticket};
 use crate::state::SharedView;
 
 /// A question for a collector whose link this aggregator holds
@@ -60,7 +60,7 @@ pub(super) async fn tunnel(
     InQuery(Relayed { ticket, location, token }): InQuery<Relayed>,
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
-    if issuer(&ticket) != Some(own.id) {
+    if peer_of_ticket(&ticket) != Some(own.id) {
         return Err(ApiError::new(StatusCode::CONFLICT, "wrong_aggregator", "another answers at its address"));
     }
     let ended = shared.read().tokens().find(|it| Some(&it.token.id) == token.as_ref()).map(|it| it.ended.clone());

@@ -24,7 +24,9 @@ use super::upgrade::Upgrade;
 use crate::peers::LocalPeer;
 use crate::query::Sources;
 use crate::selection::Selection;
-use crate::sessions::{CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, issuer};
+use crate::sessions::{
+    CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, peer_of_ticket,
+};
 use crate::state::{SharedView, StoredToken};
 use crate::store::AuditFilter;
 
@@ -103,7 +105,7 @@ pub(super) async fn dial_back(
     upgrade: Upgrade,
 ) -> Result<Response, ApiError> {
     let location = caller.token.grant.locations.first().ok_or_else(bad_ticket)?;
-    let Some(other) = issuer(&ticket).filter(|issuer| *issuer != own.id) else {
+    let Some(other) = peer_of_ticket(&ticket).filter(|peer| *peer != own.id) else {
         return hand_over(&sessions, &ticket, location, caller.ended, upgrade);
     };
     let endpoint = own.endpoint(&shared.read(), other).map_err(|_| bad_ticket())?;

@@ -101,7 +101,7 @@ pub(crate) fn define(view: &View, name: &Text, selector: Option<Selector>) -> De
 }
 
 /// Makes everything that a fleet file declared as if an admin had made it.
-pub(crate) fn release(view: &View) -> Vec<Change> {
+pub(crate) fn undeclare_all(view: &View) -> Vec<Change> {
     let mut environments = view.fleet_config().environments.clone();
     environments.values_mut().for_each(|it| it.declared = false);
     let config = FleetConfig { environments, ..FleetConfig::default() };

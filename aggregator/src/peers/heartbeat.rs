@@ -63,7 +63,7 @@ pub(crate) fn join(own: &LocalPeer, view: &View, policy: &FreshnessPolicy, deser
     changes
 }
 
-fn release(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
+fn remove_peers_and_links(view: &View, own: &LocalPeer, is_gone: impl Fn(PeerId) -> bool, why: &str) -> Vec<Change> {
     let mut changes = remove_peers(view, &is_gone);
     let open = own.epochs.lock();
     // A database that has gone back names links of this aggregator that ended since.
@@ -90,8 +90,12 @@ impl PeerHeartbeat {
         let receiver_errors = (self.receiver_errors)();
         let decide = move |view: &View, _| {
             let is_alive = |id| view.peers.get(id).is_some_and(|peer| silent.get(&id) != Some(&peer.heartbeat));
-            let mut changes =
-                release(view, &own, |id| id != own.id && !is_alive(id), "its aggregator stopped answering");
+            let mut changes = remove_peers_and_links(
+                view,
+                &own,
+                |id| id != own.id && !is_alive(id),
+                "its aggregator stopped answering",
+            );
             let removed: Vec<_> = view.peers.all().filter(|peer| !is_alive(peer.id)).cloned().collect();
             changes.push(Change::Peer(Peer { receiver_errors, ..own.as_peer(view) }.into()));
             (changes, (removed, view.peers.get(own.id).is_none()))
@@ -160,7 +164,7 @@ impl PeerHeartbeat {
     /// Leaving spares the other aggregators the wait for missed heartbeats.
     pub(crate) async fn leave(&self) -> Result<(), Unavailable> {
         let own = self.own.clone();
-        let decide = move |view: &View, _| release(view, &own, |id| id == own.id, AGGREGATOR_STOPPED);
+        let decide = move |view: &View, _| remove_peers_and_links(view, &own, |id| id == own.id, AGGREGATOR_STOPPED);
         self.writer.commit(Isolation::Exclusive, decide).await
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use self::attempt::SessionAttempt;
 pub(crate) use self::relay::{Session, close_client, first_message};
 pub use self::slots::SessionLimits;
 pub(crate) use self::slots::{SessionSlots, SocketPermit, out_of_sockets};
-pub(crate) use self::tickets::{CollectorTunnel, Tickets, issuer};
+pub(crate) use self::tickets::{CollectorTunnel, Tickets, peer_of_ticket};
 use crate::link::Links;
 use crate::state::{Change, PeerId, SharedView};
 use crate::tasks::Tasks;

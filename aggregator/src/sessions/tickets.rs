@@ -27,7 +27,7 @@ pub(super) struct Ticket<'a> {
 }
 
 /// The aggregator whose session waits for a ticket.
-pub(crate) fn issuer(ticket: &str) -> Option<PeerId> {
+pub(crate) fn peer_of_ticket(ticket: &str) -> Option<PeerId> {
     ticket.get(..8)?.parse().ok()
 }
 

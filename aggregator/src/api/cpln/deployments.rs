@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use super::{CplnPath, RecentRuns};
+use super::{CplnPath, RecentInvocations};
 use crate::api::address::BaseUrl;
 use crate::api::error::ApiError;
 use crate::api::extract::{InQuery, JsonResult, LocationPath};
@@ -79,10 +79,10 @@ pub(in crate::api) async fn one(
     named: CplnPath,
     base: BaseUrl,
     LocationPath { location }: LocationPath,
-    Extension(recent_runs): Extension<RecentRuns>,
+    Extension(invocations): Extension<RecentInvocations>,
     headers: HeaderMap,
 ) -> JsonResult<Value> {
-    recent_runs.note_one_deployment_read(&headers);
+    invocations.note_one_deployment_read(&headers);
     let record = records::one(&reader, named.workload().unwrap_or_default(), &location)?;
     Ok(Json(with_remote(&record, &base)))
 }

@@ -9,8 +9,8 @@ mod events;
 mod exec;
 mod forward;
 mod fragments;
+mod invocations;
 mod org;
-mod recent_runs;
 mod remote;
 mod socket;
 mod unsupported;
@@ -27,7 +27,7 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub(super) use self::recent_runs::RecentRuns;
+pub(super) use self::invocations::RecentInvocations;
 pub(super) use self::unsupported::unrouted;
 use super::error::ApiError;
 use super::extract::InPath;

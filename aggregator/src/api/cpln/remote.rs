@@ -4,7 +4,7 @@ use axum::Extension;
 use axum::http::{HeaderMap, Uri};
 use serde_json::Value;
 
-use super::{CplnPath, RecentRuns, link};
+use super::{CplnPath, RecentInvocations, link};
 use crate::api::extract::JsonResult;
 use crate::query::{QueryError, Reader, records};
 
@@ -15,14 +15,14 @@ pub(super) const ANY_REPLICA: &str = "(any)";
 pub(super) async fn replicas(
     reader: Reader,
     named: CplnPath,
-    Extension(recent_runs): Extension<RecentRuns>,
+    Extension(invocations): Extension<RecentInvocations>,
     uri: Uri,
     headers: HeaderMap,
 ) -> JsonResult<Value> {
     let workload = named.workload().unwrap_or_default();
     let location = named.location.unwrap_or_default().parse()?;
     // Exec must get as far as its websocket, where its refusal is audited.
-    let for_exec = recent_runs.is_exec(&uri, &headers);
+    let for_exec = invocations.is_exec(&uri, &headers);
     let any_replica = || Ok(super::list("replicas", vec![ANY_REPLICA.into()], None));
     let mut replicas = match records::replicas(&reader, workload, &location).await {
         Ok(list) if for_exec && list.items.is_empty() => return any_replica(),
