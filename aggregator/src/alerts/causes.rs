@@ -47,7 +47,8 @@ pub(super) fn of_other_trouble(entry: &RecordEntry, kind: AlertKind, fired_for: 
     if judged.verdict.reason.0 == *fired_for {
         return Some(of_workload(entry, judged, kind));
     }
-    let (first, state) = (Reason(fired_for.clone()).in_words(), judged.verdict.state.as_str());
+    let first = Reason(fired_for.clone()).in_words();
+    let state = judged.verdict.state.as_str();
     let message = &judged.verdict.message;
     Some(format!("at first {first}, and now {state}{}{message}", if message.is_empty() { "" } else { ": " }).into())
 }

@@ -72,7 +72,8 @@ impl OwnOrigin {
 
     /// With no `Path`, a cookie goes to `/v1` under whatever prefix a proxy adds.
     fn set_cookie(&self, prefix: &str, value: &str, lifetime: Duration) -> SetCookie {
-        let (name, seconds) = (self.cookie_name(prefix), lifetime.as_secs());
+        let name = self.cookie_name(prefix);
+        let seconds = lifetime.as_secs();
         let secure = if self.0.secure { "; Secure" } else { "" };
         (header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"))
     }

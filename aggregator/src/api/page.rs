@@ -30,10 +30,11 @@ pub(super) fn respond<T: Serialize>(
     let footprint = Footprint(entries.capacity() * size_of::<LocatedEntry>() + tail.len());
 
     let render = move |it: LocatedEntry| {
-        let (shared, basis) = (&reader.shared, reader.shared.policy.at(time));
+        let shared = &reader.shared;
+        let basis = shared.policy.at(time);
         let mut record = it.record(&shared.org, basis)?;
         if it.entry.release().is_some() {
-            record = with_sync_steps(record, &it, (reader.access(), &shared.read()), basis);
+            record = with_sync_steps(record, &it, reader.access(), &shared.read(), basis);
         }
         shown(record).map(|it| encode(&it))
     };

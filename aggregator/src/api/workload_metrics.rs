@@ -50,7 +50,8 @@ fn count(selected: SelectedView<'_>) -> (Counts, Counts) {
     let with_environments = |it| (it, Vec::from_iter(view.fleet_config().environments_of(it)));
     let environments = HashMap::<_, _>::from_iter(selected.locations().map(|it| (&it.name, with_environments(&**it))));
     let whole = |namespace: &str| WorkloadKey::without_kind(namespace, "");
-    let (mut of_namespaces, mut in_trouble) = <(Counts, Counts)>::default();
+    let mut of_namespaces = Counts::default();
+    let mut in_trouble = Counts::default();
     for (name, (location, environments)) in &environments {
         let sees = |namespace: &str| selection.has_namespace(name, namespace);
         for (namespace, proof, state, count) in view.counts_by_proof(name, sees, selected.basis()) {

@@ -159,7 +159,8 @@ impl Auth {
 
     /// Gives a sign-in the claims of its bearer's next token. It fails if the browser has signed out meanwhile.
     pub(crate) async fn renew(&self, sign_in: TokenHash, token: &StoredToken) -> Result<bool, Unavailable> {
-        let (bearer, claims) = (token.hash, token.claims.clone());
+        let bearer = token.hash;
+        let claims = token.claims.clone();
         let decide = move |view: &View, _| match view.sign_in(&sign_in).filter(|it| it.token_hash == bearer) {
             Some(before) => (vec![Change::SignIn(SignIn { claims, ..before.clone() }.into())], true),
             None => (Vec::new(), false),

@@ -25,7 +25,8 @@ const TOGETHER_SECONDS: i64 = 600;
 fn trouble(problem: &WorkloadProblem, it: &AffectedWorkload, now: Timestamp) -> String {
     let lasted = it.since.map(|since| format!(" for {}", short_age(now.since(since)))).unwrap_or_default();
     let serving = if it.not_serving > 0 { format!(", serving nothing in {}", it.not_serving) } else { String::new() };
-    let (state, locations) = (problem.state.as_str(), some_of(&it.locations, it.location_count));
+    let state = problem.state.as_str();
+    let locations = some_of(&it.locations, it.location_count);
     let cause = if it.message.is_empty() { &problem.cause } else { &it.message };
     format!("{} {state} in {locations}{lasted}{serving}{}", as_typed(&it.workload), saying(cause))
 }
@@ -74,7 +75,8 @@ pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Ans
     );
     answer.section("What the failures share", overview.shared.iter().map(|it| data(&it.message)));
     let rollouts = overview.rollouts.iter().map(|it| {
-        let (version, began) = (data(&it.version), it.since.ago(time));
+        let version = data(&it.version);
+        let began = it.since.ago(time);
         format!(
             "{} to {version}, begun {began} ({}){}",
             as_typed(&it.workload),
@@ -121,7 +123,8 @@ fn matrix_row(row: &MatrixRow) -> (usize, String) {
 }
 
 pub(super) async fn matrix(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
-    let (reader, filter) = (reader.at(arguments.at).await?, arguments.filter());
+    let reader = reader.at(arguments.at).await?;
+    let filter = arguments.filter();
     let Arguments { by, state, image, drift, .. } = arguments;
     let mut query =
         MatrixQuery { by: *by, state: state.clone(), image: image.clone(), drift: *drift, ..MatrixQuery::default() };
@@ -153,7 +156,8 @@ pub(super) fn stage_group(StageGroup { stage, message, locations }: &StageGroup)
 }
 
 pub(super) async fn commit(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
-    let (reader, filter) = (reader.clone(), arguments.filter());
+    let reader = reader.clone();
+    let filter = arguments.filter();
     let asked = WhereQuery { commit: arguments.commit.clone(), later: None, earlier: None };
     let found = off_the_async_threads(move || query::releases::commit::locate(&reader, &filter, &asked)).await?;
     let out_of_sight = found.locations.iter().filter(|it| it.stage == Stage::NotSeen);

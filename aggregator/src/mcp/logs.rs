@@ -102,7 +102,8 @@ pub(super) async fn read(reader: &Reader, sessions: Arc<Sessions>, arguments: &A
     let (picked, log) = tokio::spawn(fetch(attempt)).await.map_err(|error| error.to_string())?.map_err(refused)?;
 
     let run = if picked.previous { "the last run that ended" } else { "the present run" };
-    let (container, replica) = (data(&picked.container), data(&picked.replica));
+    let container = data(&picked.container);
+    let replica = data(&picked.replica);
     let problem = saying(picked.problem.as_deref().unwrap_or_default());
     let headline = format!(
         "{} in {location}, {run} of container {container} of replica {replica}{problem}",

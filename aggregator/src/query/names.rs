@@ -26,7 +26,8 @@ fn workloads(selected: SelectedView<'_>, prefix: &str) -> BTreeSet<String> {
         let qualified = (!kind.0.is_empty()).then(|| format!("{}:{name}", kind.0.to_ascii_lowercase()));
         by_name.entry((namespace, name)).or_default().extend(qualified);
     }
-    let (mut whole, mut bare) = (BTreeSet::new(), BTreeSet::new());
+    let mut whole = BTreeSet::new();
+    let mut bare = BTreeSet::new();
     for ((namespace, name), mut qualified) in by_name {
         if qualified.len() < 2 && !prefix.contains(':') {
             qualified.clear();

@@ -75,7 +75,7 @@ pub(crate) fn page(selected: SelectedView<'_>, query: &RecordQuery) -> QueryResu
 /// An entry's record, if it is listed.
 pub(super) fn render(selected: SelectedView<'_>, found: &LocatedEntry) -> Option<Record> {
     let record = found.record(selected.org, selected.basis())?;
-    Some(with_sync_steps(record, found, (selected.selection.access(), selected.view), selected.basis()))
+    Some(with_sync_steps(record, found, selected.selection.access(), selected.view, selected.basis()))
 }
 
 pub(crate) fn one(reader: &Reader, workload: String, location: &LocationName) -> QueryResult<Record> {

@@ -97,7 +97,8 @@ impl<'c> AsyncHttpClient<'c> for Http {
             let failed = |error: reqwest::Error| unusable(format!("cannot reach {url}: {}", root_cause(&error)));
             let response = self.0.execute(request).await.map_err(failed)?;
             let mut answer = HttpResponse::default();
-            (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+            *answer.status_mut() = response.status();
+            *answer.headers_mut() = response.headers().clone();
             let body = body_within(response, MAX_BYTES).await.map_err(failed)?;
             *answer.body_mut() = body.ok_or_else(|| unusable(format!("the answer of {url} is larger than 1 MiB")))?;
             Ok(answer)

@@ -159,7 +159,8 @@ impl GateCheck<'_> {
     /// `unasked` stands for the answer of each connected collector that has given none.
     fn decide(&self, unasked: &CollectorAnswer) -> Gate {
         let (known, unknown, now) = self.locations();
-        let (selection, shared) = (&self.selection, &self.reader.shared);
+        let selection = &self.selection;
+        let shared = &self.reader.shared;
         let gathered = selection.read(shared, |it| Gathered::if_in_a_release(selection, &shared.policy, it));
         let faults = delivery_faults(gathered).into_iter();
         let faults =

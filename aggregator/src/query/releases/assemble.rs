@@ -115,7 +115,8 @@ impl Gathered<'_> {
                 .into_iter()
                 .for_each(|slot| slots.entry(slot).or_default().push(*entry));
         }
-        let (access, basis) = (self.selection.access(), self.policy.at(self.now));
+        let access = self.selection.access();
+        let basis = self.policy.at(self.now);
         for (slot, members) in slots {
             let (id, chain) = match slot {
                 Slot::Sync(at) => (Some((joins.name_of(at, &in_sets), joins.syncs[at].tool())), &chains[at][..]),
@@ -169,7 +170,8 @@ impl Gathered<'_> {
     }
 
     fn member<'g>(&self, location: &'g Location, entry: &'g RecordEntry) -> MemberEvidence<'g> {
-        let (selection, basis) = (self.selection, self.policy.at(self.now));
+        let selection = self.selection;
+        let basis = self.policy.at(self.now);
         let proof = freshness_proof(location, entry, basis);
         MemberEvidence {
             key: &entry.key,

@@ -107,8 +107,16 @@ impl<'s> Gathered<'s> {
             (it.name.clone(), (it.clone(), view.fleet_config().environments_of(it).map(ToString::to_string).collect()))
         };
         let locations = selected.locations().map(with_environments).collect();
-        let (workloads, syncs, unmapped) = Default::default();
-        Self { selection, policy, now: selected.now, locations, workloads, syncs, unmapped, named }
+        Self {
+            selection,
+            policy,
+            now: selected.now,
+            locations,
+            workloads: BTreeMap::new(),
+            syncs: BTreeMap::new(),
+            unmapped: Vec::new(),
+            named,
+        }
     }
 
     fn add_releases_named(&mut self, names: &BTreeSet<Lookup>, selected: SelectedView<'_>) {
@@ -155,7 +163,8 @@ impl<'s> Gathered<'s> {
     }
 
     fn add_syncs<'v>(&mut self, syncs: impl Iterator<Item = &'v Arc<SyncEntry>>, selected: SelectedView<'v>) {
-        let (view, access) = (selected.view, self.selection.access());
+        let view = selected.view;
+        let access = self.selection.access();
         let mut destinations = BTreeMap::new();
         for entry in syncs {
             let Some(sync) = LocatedSync::of(entry, access, view) else { continue };

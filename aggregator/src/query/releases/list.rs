@@ -35,7 +35,8 @@ fn release(name: &ReleaseName, each: Vec<(Tool, ReleaseLocation)>) -> Release {
     let tool = each[0].0;
     let mut locations = Vec::from_iter(each.into_iter().map(|(_, location)| location));
     locations.sort_by_key(|it| it.stage);
-    let (mut stages, mut revisions) = (BTreeMap::new(), BTreeMap::new());
+    let mut stages = BTreeMap::new();
+    let mut revisions = BTreeMap::new();
     for location in &locations {
         *stages.entry(location.stage).or_default() += 1;
         if !location.revision.is_empty() {

@@ -68,7 +68,8 @@ impl LocatedSync {
 pub(crate) fn with_sync_steps(
     mut record: Record,
     LocatedEntry { location, entry }: &LocatedEntry,
-    (access, view): (&Access, &View),
+    access: &Access,
+    view: &View,
     basis: FreshnessBasis<'_>,
 ) -> Record {
     let Some(release) = entry.release() else { return record };

@@ -80,7 +80,7 @@ fn among_locations(records: &[Judged<'_>], comparisons: &[Comparison], allowed: 
     let traits = traits(records);
     let test = |Comparison { members, failing, others }: &Comparison, allowed: f64| {
         let separation = Separation::find(members.iter().map(|it| (fails(records[*it].1), &traits[*it])))?;
-        (f64::from(separation.chance) <= allowed).then(|| in_words(separation, ("location", failing), others, None))
+        (f64::from(separation.chance) <= allowed).then(|| in_words(separation, "location", failing, others, None))
     };
     let of_all = test(first, if narrower.is_empty() { allowed } else { allowed / 2.0 });
     let is_exact = |it: &SharedTraits| it.counts.failing_with == it.counts.failing && it.counts.others_with == 0;
@@ -108,12 +108,13 @@ fn among_replicas(
         false => observation.spec.as_ref()?.placement.as_deref()?.clone(),
     };
     let words = format!(" in {location}");
-    (f64::from(separation.chance) <= allowed).then(|| in_words(separation, ("replica", &words), "", Some(location)))
+    (f64::from(separation.chance) <= allowed).then(|| in_words(separation, "replica", &words, "", Some(location)))
 }
 
 fn in_words(
     Separation { counts, traits, .. }: Separation,
-    (noun, which): (&str, &str),
+    noun: &str,
+    which: &str,
     which_others: &str,
     location: Option<&LocationName>,
 ) -> SharedTraits {

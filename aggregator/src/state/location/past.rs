@@ -30,11 +30,14 @@ impl Location {
                 coverage.forget_proof(time, NOT_KEPT);
                 was_linked = true;
             } else if coverage.confirmed >= Some(time) {
-                (coverage.confirmed, coverage.obstacle, coverage.watched) = (Some(time), None, true);
+                coverage.confirmed = Some(time);
+                coverage.obstacle = None;
+                coverage.watched = true;
                 was_linked = true;
             } else if had_ended {
                 coverage.withdraw_proof();
-                (coverage.obstacle, was_linked) = (Some(NOT_LINKED), true);
+                coverage.obstacle = Some(NOT_LINKED);
+                was_linked = true;
             }
         }
         past.holder = was_linked.then_some(0);
@@ -56,6 +59,8 @@ impl Location {
 
 impl Coverage {
     fn forget_proof(&mut self, time: Timestamp, why: Text) {
-        (self.confirmed, self.first_seen, self.obstacle) = (None, time, Some(why));
+        self.confirmed = None;
+        self.first_seen = time;
+        self.obstacle = Some(why);
     }
 }

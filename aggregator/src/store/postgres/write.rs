@@ -85,8 +85,8 @@ impl Statements {
                     );
                 }
                 Row::Audit(id, time, [attempt, token, location, namespace, name, entry], flags) => {
-                    let ([id, time], [refused, open]) =
-                        ([id, time].map(i64::to_string), flags.map(|it| it.to_string()));
+                    let [id, time] = [id, time].map(i64::to_string);
+                    let [refused, open] = flags.map(|it| it.to_string());
                     audit.push(
                         [&id, attempt, &time, token, location, namespace, name, &refused, &open, entry]
                             .map(|it| text(it)),

@@ -173,8 +173,11 @@ mod tests {
 
     #[test]
     fn it_finds_what_a_plain_list_would_while_rows_come_and_go_and_ids_pass_32_bits() {
-        let (mut random, mut index) = (StdRng::seed_from_u64(1), HistoryIndex::new());
-        let (mut plain, mut id, mut evicted) = (Vec::<(i64, &str, String)>::new(), i64::from(u32::MAX) - 2_000, 0);
+        let mut random = StdRng::seed_from_u64(1);
+        let mut index = HistoryIndex::new();
+        let mut plain = Vec::<(i64, &str, String)>::new();
+        let mut id = i64::from(u32::MAX) - 2_000;
+        let mut evicted = 0;
         for round in 0..6_000 {
             id += random.random_range(1..3);
             let location = ["oslo", "rome"][random.random_range(0..2)];

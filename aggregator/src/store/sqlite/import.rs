@@ -35,7 +35,10 @@ pub(in crate::store) fn import(
             return Err(format!("{} holds a store; pass --replace to put the backup in its place", folder.display()));
         }
         match tokens(&folder.join(FILE)).map_err(|error| root_cause(&error)).and_then(revoked_tokens) {
-            Ok(tokens) => (restored.revoked_tokens, revoked) = (Some(Ok(tokens.len())), tokens),
+            Ok(tokens) => {
+                restored.revoked_tokens = Some(Ok(tokens.len()));
+                revoked = tokens;
+            }
             Err(why) => restored.revoked_tokens = Some(Err(why)),
         }
         restored.replaced = Some(folder.join(&replaced));
