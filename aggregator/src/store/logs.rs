@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use adsum_model::api::{AuditEntry, AuditOutcome, Transition, TransitionDetail, TransitionEvent};
 use adsum_model::{InvalidName, Kind, LocationName, Text, Timestamp};
-
 use serde::Serialize;
 
 use crate::state::{Before, HistoryEntry};
@@ -50,12 +49,25 @@ pub(super) struct HistoryRow<'a> {
     pub(super) is_first_report: bool,
 }
 
+/// What the column `step` holds.
 #[derive(Serialize)]
 struct Step<'a> {
     #[serde(flatten)]
     detail: &'a TransitionDetail,
     #[serde(skip_serializing_if = "Option::is_none")]
     before: &'a Option<Before>,
+}
+
+impl<'a> HistoryRow<'a> {
+    pub(super) fn encode(
+        HistoryEntry { location, key, time, detail, before }: &'a HistoryEntry,
+    ) -> serde_json::Result<Self> {
+        let of_location = ["", if before.is_some() { SNAPSHOT } else { "" }, ""];
+        let [namespace, name, kind] = key.as_ref().map_or(of_location, |key| [&key.namespace, &key.name, &key.kind.0]);
+        let is_first_report = detail.event == TransitionEvent::Seen;
+        let detail = serde_json::to_string(&Step { detail, before })?;
+        Ok(Self { time: *time, location: location.as_str(), namespace, name, kind, detail, is_first_report })
+    }
 }
 
 /// A row of the history as it is read back, with its JSON unparsed.
@@ -73,18 +85,6 @@ impl RawRow {
     pub(super) fn new(id: i64, time: i64, [location, namespace, name, kind, step]: [&str; 5]) -> Self {
         let [location, namespace, name, kind] = [location, namespace, name, kind].map(Text::from);
         Self { id, time: Timestamp::from_millis(time), location, namespace, name, kind, step: step.into() }
-    }
-}
-
-impl<'a> HistoryRow<'a> {
-    pub(super) fn encode(
-        HistoryEntry { location, key, time, detail, before }: &'a HistoryEntry,
-    ) -> serde_json::Result<Self> {
-        let of_location = ["", if before.is_some() { SNAPSHOT } else { "" }, ""];
-        let [namespace, name, kind] = key.as_ref().map_or(of_location, |key| [&key.namespace, &key.name, &key.kind.0]);
-        let is_first_report = detail.event == TransitionEvent::Seen;
-        let detail = serde_json::to_string(&Step { detail, before })?;
-        Ok(Self { time: *time, location: location.as_str(), namespace, name, kind, detail, is_first_report })
     }
 }
 
@@ -126,6 +126,7 @@ pub(super) const MAX_READERS: usize = 4;
 /// Where a page begins and ends.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PageBounds {
+    /// Only rows with a lower id are read. `i64::MAX` gives the first page.
     pub(crate) before: i64,
     pub(crate) since: Timestamp,
     /// Only the history takes it.

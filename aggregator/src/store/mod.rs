@@ -1,7 +1,7 @@
 //! Where changes are committed: an embedded SQLite file for one aggregator, or PostgreSQL for several.
 //!
 //! Either way, one batch is decided at a time, against a view that holds every batch before it. Both
-//! stores keep changes in one [`encoding`] and one [`record_log`], and neither knows what kinds of things there are.
+//! stores keep changes in one [`encoding`] and one [`record_log`], so a new kind of stored thing changes neither.
 
 mod archive;
 mod backup;

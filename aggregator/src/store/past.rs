@@ -26,6 +26,7 @@ pub(crate) enum Earlier {
     NotKept,
 }
 
+/// As much of the column `step` as it takes to undo its row.
 #[derive(Default, Deserialize)]
 struct Step {
     event: TransitionEvent,

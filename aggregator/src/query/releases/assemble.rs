@@ -11,7 +11,7 @@ use super::sync::LocatedSync;
 use crate::grouping::by_key;
 use crate::state::{CONTESTED, Location, RecordEntry, SyncEntry, freshness_proof, why_not_current};
 
-/// One location's releases.
+/// Which release of one location a workload is in.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Slot {
     /// The position of its GitOps tool's object.
@@ -21,7 +21,7 @@ enum Slot {
     None,
 }
 
-/// The ways from a workload to its release in one location.
+/// The indexes that find a workload's release in one location.
 struct Joins<'g> {
     syncs: Vec<&'g SyncEntry>,
     by_name: BTreeMap<&'g Text, Vec<usize>>,

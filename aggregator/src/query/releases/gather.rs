@@ -45,6 +45,7 @@ impl Lookup {
     }
 }
 
+/// The selected part of the view, as of one moment. [`Self::releases`] sorts it into releases.
 pub(crate) struct Gathered<'s> {
     pub(super) selection: &'s Selection,
     pub(super) policy: &'s FreshnessPolicy,

@@ -14,8 +14,8 @@ use crate::store::record_log;
 
 pub(super) const BEGIN_READ_ONLY: &str =
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0";
-/// For what takes the place of everything. The others wait, and the new mark then makes them load the store again.
-/// Its own name keeps them from ending it as stuck.
+/// For a restore or a repair. Other aggregators wait, and the new mark then makes them load the store again. The
+/// changed `application_name` keeps them from ending the transaction as stuck.
 pub(super) const LOCK_FOR_LONG: &str = "
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL application_name = 'adsum, replacing the store';
