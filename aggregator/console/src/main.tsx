@@ -1,8 +1,8 @@
 import { render } from "preact";
 
-import { App } from "./shell/app";
-import { applyTheme } from "./shell/theme";
-import { forgetWantedView, returnToWantedView } from "./shell/wanted-view";
+import { App } from "./app/app";
+import { applyTheme } from "./app/theme";
+import { forgetWantedView, returnToWantedView } from "./app/wanted-view";
 import { Connection } from "./stream/connection";
 import { comeBack } from "./stream/sso";
 import "./styles/index.css";

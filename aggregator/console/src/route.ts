@@ -35,7 +35,7 @@ export function routeOf(search: string): Route {
   return route;
 }
 
-export const currentRoute = (): Route => routeOf(location.search);
+const currentRoute = (): Route => routeOf(location.search);
 
 export function viewOf(route: Route): ViewName {
   if (route.workload) return "workload";

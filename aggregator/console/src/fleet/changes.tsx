@@ -6,8 +6,9 @@ import type { Api } from "../api";
 import { fewOrCount, nameParts } from "../format";
 import { Ago, useIsPast } from "../parts/age";
 import { Panel } from "../parts/controls";
-import { Kind, Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { StateIcon } from "../parts/state";
+import { Kind, WorkloadName } from "../parts/workload-name";
 import { locationFiltersOf, type Route } from "../route";
 
 export function Changes({ route, changes }: { route: Route; changes?: Api["RecentChanges"] | null }): JSX.Element {

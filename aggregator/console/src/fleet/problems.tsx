@@ -5,11 +5,12 @@ import type { JSX } from "preact";
 import type { Api } from "../api";
 import { count, fewOrCount, nameParts, number, sentence, someOf } from "../format";
 import { Age, Ago } from "../parts/age";
-import { Kind, Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { MoreLink } from "../parts/more";
 import { stageState, stageWord } from "../parts/stage";
 import { known, StateIcon } from "../parts/state";
 import { withCode } from "../parts/with-code";
+import { Kind, WorkloadName } from "../parts/workload-name";
 import { locationFiltersOf, releaseRoute, type Route } from "../route";
 import { showMatrix } from "./matrix";
 

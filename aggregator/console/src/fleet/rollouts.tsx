@@ -4,10 +4,11 @@ import type { Api } from "../api";
 import { count, nameParts, number } from "../format";
 import { Age, useIsPast } from "../parts/age";
 import { Panel } from "../parts/controls";
-import { Kind, Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { MoreLink } from "../parts/more";
 import { inWords, StateBar, StateIcon, total } from "../parts/state";
 import { withCode } from "../parts/with-code";
+import { Kind, WorkloadName } from "../parts/workload-name";
 import { locationFiltersOf, type Route } from "../route";
 import { showMatrix } from "./matrix";
 

@@ -34,7 +34,7 @@ export const firstInView = (): InView => ({
   columns: { first: 0, count: Math.max(4, Math.ceil((innerWidth - SURROUND.side) / COLUMN_WIDTHS.location.least)) },
 });
 
-interface Window {
+interface MatrixWindow {
   scroller: RefObject<HTMLDivElement | null>;
   nameWidth: number;
   columnWidth: number;
@@ -46,7 +46,7 @@ export function useWindow(
   listing: string,
   { by, rowCount, columnCount }: Api["Grid"],
   onScroll: (inView: InView) => void,
-): Window {
+): MatrixWindow {
   const scroller = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(innerWidth);
   const isNarrow = width < 600;

@@ -69,21 +69,3 @@ export function Pager({ route, paging, name = "page" }: PagerProps): JSX.Element
     </span>
   );
 }
-
-/** For a rest that no view has. The children say where it is. */
-export function More({
-  count,
-  noun,
-  children,
-}: {
-  count: number;
-  noun: string;
-  children: ComponentChildren;
-}): JSX.Element | null {
-  if (count <= 0) return null;
-  return (
-    <p class="more">
-      and {number(count)} more {count > 1 ? `${noun}s` : noun}, {children}
-    </p>
-  );
-}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 
-import { isLong, nameParts, webAddress } from "../format";
+import { isLong, webAddress } from "../format";
 import { go, href, type Route } from "../route";
 import { reveal } from "../scrolling";
 
@@ -51,22 +51,6 @@ export function LocationLink({ route, located, focused, class: look, children }:
       {children}
     </Link>
   );
-}
-
-/** It wraps and is never cut, since two names may differ anywhere. */
-export function WorkloadName({ workload }: { workload: string }): JSX.Element {
-  const { namespace, name } = nameParts(workload);
-  return (
-    <span class="workload-name" title={workload}>
-      {namespace && <span class="faint">{namespace}/</span>}
-      <span>{name}</span>
-    </span>
-  );
-}
-
-/** The commonest kind goes without saying. */
-export function Kind({ of }: { of?: string }): JSX.Element | null {
-  return of && of.toLowerCase() !== "deployment" ? <span class="kind faint clip">{of}</span> : null;
 }
 
 /** An address that a cluster reported. */

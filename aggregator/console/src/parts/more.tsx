@@ -14,13 +14,29 @@ const andMore = (count: number, noun = ""): string =>
 
 interface MoreProps {
   count: number;
+  noun: string;
+  children: ComponentChildren;
+}
+
+/** For a rest that no view has. The children say where it is. */
+export function More({ count, noun, children }: MoreProps): JSX.Element | null {
+  if (count <= 0) return null;
+  return (
+    <p class="more">
+      {andMore(count, noun)}, {children}
+    </p>
+  );
+}
+
+interface MoreLinkProps {
+  count: number;
   noun?: string;
   to: Route;
   onFollow?: () => void;
 }
 
 /** For a rest that another view has. */
-export function MoreLink({ count, noun, ...link }: MoreProps): JSX.Element | null {
+export function MoreLink({ count, noun, ...link }: MoreLinkProps): JSX.Element | null {
   if (count <= 0) return null;
   return (
     <Link class="more" {...link}>

@@ -23,7 +23,7 @@ export type State = (typeof STATES)[number];
 export type Counts = Partial<Record<string, number>>;
 export type Progress = Api["GridRow"]["progress"];
 
-/** A word from a newer release is not taken for a good one. */
+/** A word from a newer aggregator is not taken for a good one. */
 export const known = (word: string): State => STATES.find((state) => state === word) ?? "unknown";
 
 /** A Job is `idle` while it runs and `ready` once it has completed, which its reason says better. */

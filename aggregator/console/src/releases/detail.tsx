@@ -5,10 +5,11 @@ import type { JSX } from "preact";
 import type { Api } from "../api";
 import { nameParts, number, qualifiedName, sentence } from "../format";
 import { FactList } from "../parts/facts";
-import { Kind, Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { oldIfUnseen, StageLabel, stageState } from "../parts/stage";
 import { StateLabel, stateWord } from "../parts/state";
 import { withCode } from "../parts/with-code";
+import { Kind, WorkloadName } from "../parts/workload-name";
 import { locationFiltersOf, type Route } from "../route";
 import { toolName } from "./labels";
 

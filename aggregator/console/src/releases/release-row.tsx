@@ -3,10 +3,11 @@
 import type { JSX } from "preact";
 
 import type { Api } from "../api";
-import { Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { oldIfUnseen, StageCounts, stageWord } from "../parts/stage";
 import { StateIcon } from "../parts/state";
 import { withCode } from "../parts/with-code";
+import { WorkloadName } from "../parts/workload-name";
 import { releaseRoute, type Route } from "../route";
 import { Revisions, toolName } from "./labels";
 

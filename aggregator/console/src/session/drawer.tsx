@@ -11,7 +11,7 @@ import { StateIcon } from "../parts/state";
 import { withCode } from "../parts/with-code";
 import { mayEndShell, setShellLive } from "./live-shell";
 import { KEPT_LINES, Log } from "./log";
-import type { Progress, Request } from "./session";
+import type { SessionProgress, SessionRequest } from "./session";
 import { Shell } from "./shell";
 
 const RUNS = [
@@ -32,7 +32,7 @@ export interface Target {
 
 export function Drawer({ target, onClose }: { target: Target; onClose: () => void }): JSX.Element {
   const { action, location, workload } = target;
-  const [progress, setProgress] = useState<Progress>({});
+  const [progress, setProgress] = useState<SessionProgress>({});
   // It outlasts its session, so that the menus stay while the next one starts, and if that is refused.
   const [lastPicked, setLastPicked] = useState<Api["ChosenReplica"]>();
   const [choice, setChoice] = useState<{ replica?: string; container?: string; previous?: boolean }>({
@@ -41,7 +41,7 @@ export function Drawer({ target, onClose }: { target: Target; onClose: () => voi
   const close = useRef<HTMLButtonElement>(null);
   const { picked, note, ended, failed } = progress;
 
-  const request = useMemo((): Request => {
+  const request = useMemo((): SessionRequest => {
     const { replica, container, previous } = choice;
     const logs = { type: "logs", follow: !previous, previous, preferCrashed: true, tail: KEPT_LINES } as const;
     return {
@@ -51,7 +51,7 @@ export function Drawer({ target, onClose }: { target: Target; onClose: () => voi
       action: action === "logs" ? logs : { type: "exec", stdin: true, tty: true },
     };
   }, [action, workload, choice]);
-  const onProgress = useCallback((progress: Progress): void => {
+  const onProgress = useCallback((progress: SessionProgress): void => {
     setProgress(progress);
     if (progress.picked) setLastPicked(progress.picked);
   }, []);

@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 
 import { LogText } from "./log-text";
-import { type Progress, type Request, Session } from "./session";
+import { Session, type SessionProgress, type SessionRequest } from "./session";
 
 export const KEPT_LINES = 2000;
 const KEPT_CHARACTERS = 400_000;
@@ -14,8 +14,8 @@ const FIRST_LINES_MS = 500;
 
 export interface SessionProps {
   location: string;
-  request: Request;
-  onProgress: (progress: Progress) => void;
+  request: SessionRequest;
+  onProgress: (progress: SessionProgress) => void;
 }
 
 /** How much of its start must go. */
@@ -34,7 +34,12 @@ function append(screen: HTMLElement, shown: Text, text: string): void {
   if (following) screen.scrollTop = screen.scrollHeight;
 }
 
-export function Log({ location, request, progress, onProgress }: SessionProps & { progress: Progress }): JSX.Element {
+export function Log({
+  location,
+  request,
+  progress,
+  onProgress,
+}: SessionProps & { progress: SessionProgress }): JSX.Element {
   const screen = useRef<HTMLPreElement>(null);
   const lines = useRef<HTMLSpanElement>(null);
   const [isBlank, setIsBlank] = useState(false);

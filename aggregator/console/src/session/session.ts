@@ -6,7 +6,7 @@ const INPUT = 0;
 /** Well under the largest message that the aggregator takes. */
 const INPUT_CHUNK_BYTES = 16_384;
 
-export interface Request {
+export interface SessionRequest {
   workload: string;
   replica?: string;
   container?: string;
@@ -20,7 +20,7 @@ interface Message {
   failed?: { code: string; message: string };
 }
 
-export interface Progress {
+export interface SessionProgress {
   picked?: Api["ChosenReplica"];
   note?: string;
   ended?: string;
@@ -29,7 +29,7 @@ export interface Progress {
 
 export interface Listener {
   onData: (bytes: Uint8Array) => void;
-  onProgress: (progress: Progress) => void;
+  onProgress: (progress: SessionProgress) => void;
 }
 
 function ending(action: Api["Action"], code: number, picked?: Api["ChosenReplica"]): string {
@@ -41,10 +41,10 @@ function ending(action: Api["Action"], code: number, picked?: Api["ChosenReplica
 
 export class Session {
   #socket: WebSocket;
-  #progress: Progress = {};
+  #progress: SessionProgress = {};
 
-  constructor(location: string, request: Request, { onData, onProgress }: Listener) {
-    const advance = (step: Progress): void => {
+  constructor(location: string, request: SessionRequest, { onData, onProgress }: Listener) {
+    const advance = (step: SessionProgress): void => {
       if (!this.#progress.ended) onProgress((this.#progress = { ...this.#progress, ...step }));
     };
     const socket = (this.#socket = new WebSocket(socketUrl(`v1/locations/${encodeURIComponent(location)}/session`)));

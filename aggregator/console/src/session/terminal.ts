@@ -59,7 +59,9 @@ function pacedWriter(terminal: Terminal): Screen["write"] {
     if (!busy) return;
     if (dropped) terminal.write(GAP);
     const batch = backlog;
-    [backlog, size, dropped] = [[], 0, false];
+    backlog = [];
+    size = 0;
+    dropped = false;
     for (const bytes of batch) terminal.write(bytes, bytes === batch.at(-1) ? drain : undefined);
   };
   return (bytes) => {

@@ -41,12 +41,12 @@ export async function signOut(token?: Api["Token"]): Promise<string | undefined>
   return byProxy ? "the proxy in front signs you in, so sign out there" : failure;
 }
 
-export interface Standing {
+interface SignInStatus {
   is: "signed-in" | "signed-out" | "unreachable";
   why?: string;
 }
 
-export async function probe(): Promise<Standing> {
+export async function probe(): Promise<SignInStatus> {
   const signal = AbortSignal.timeout(DEADLINE_MS);
   const response = await fetch("v1/tokens/self", { cache: "no-store", redirect: "manual", signal }).catch(
     () => undefined,

@@ -6,7 +6,7 @@ import { DEADLINE_MS, sendJson, signIn } from "./sign-in";
 const KEY = "adsum-sso";
 
 /** What this tab must know again when it comes back. */
-interface Begun {
+interface PendingSignIn {
   issuer: string;
   state: string;
   verifier: string;
@@ -28,8 +28,8 @@ export async function leaveFor(issuer: string): Promise<string | undefined> {
   if (!response?.ok) return (answer as Api["ErrorBody"] | undefined)?.message ?? "the aggregator did not answer";
   const { url, state, verifier } = answer as Api["Authorization"];
   try {
-    const begun: Begun = { issuer, state, verifier, redirectUri, view: location.search };
-    sessionStorage.setItem(KEY, JSON.stringify(begun));
+    const pending: PendingSignIn = { issuer, state, verifier, redirectUri, view: location.search };
+    sessionStorage.setItem(KEY, JSON.stringify(pending));
   } catch {
     return "this browser keeps no data for this site, and the sign-in needs some; allow it";
   }
@@ -37,11 +37,11 @@ export async function leaveFor(issuer: string): Promise<string | undefined> {
   return undefined;
 }
 
-function takeBegun(): Begun | undefined {
+function takePending(): PendingSignIn | undefined {
   try {
     const text = sessionStorage.getItem(KEY);
     sessionStorage.removeItem(KEY);
-    return text ? (JSON.parse(text) as Begun) : undefined;
+    return text ? (JSON.parse(text) as PendingSignIn) : undefined;
   } catch {
     return undefined;
   }
@@ -53,14 +53,15 @@ function takeBegun(): Begun | undefined {
  */
 export function comeBack(): Promise<string | undefined> | undefined {
   const answer = new URLSearchParams(location.search);
-  const [code, error] = [answer.get("code"), answer.get("error")];
+  const code = answer.get("code");
+  const error = answer.get("error");
   if (!answer.has("state") || (code ?? error) === null) return undefined;
-  const begun = takeBegun();
-  history.replaceState(null, "", location.pathname + (begun?.view ?? ""));
+  const pending = takePending();
+  history.replaceState(null, "", location.pathname + (pending?.view ?? ""));
   // Otherwise another site could sign this browser in as somebody else, or have one issuer's code sent to another.
-  if (begun?.state !== answer.get("state") || (answer.get("iss") ?? begun.issuer) !== begun.issuer)
+  if (pending?.state !== answer.get("state") || (answer.get("iss") ?? pending.issuer) !== pending.issuer)
     return Promise.resolve("that sign-in was not begun in this tab; try again");
   if (code === null) return Promise.resolve(`the issuer refused: ${answer.get("error_description") ?? error}`);
-  const { issuer, verifier, redirectUri } = begun;
+  const { issuer, verifier, redirectUri } = pending;
   return signIn({ sso: { issuer, grant: { type: "code", code, verifier, redirectUri } } });
 }

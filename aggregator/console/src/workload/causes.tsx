@@ -16,7 +16,7 @@ const MAX_DETAILS = 2;
 const MAX_HOLD_UPS = 4;
 
 /** `ImagePullDenied` as `Image pull denied`, as the aggregator words it in a summary. */
-const inWords = (reason: string): string =>
+const reasonInWords = (reason: string): string =>
   reason.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (it) => ` ${it.toLowerCase()}`).replace(/dns/i, "DNS");
 
 export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPage"] }): JSX.Element | null {
@@ -37,7 +37,12 @@ export function Causes({ why, found }: { why: Api["Why"]; found: Api["WorkloadPa
       </header>
       {notServing.length > 0 && <Finding state="down" title="Not serving" where={notServing} />}
       {causes.map(({ state, reason, locations, details }) => (
-        <Finding key={reason} state={state === "ready" ? "degraded" : state} title={inWords(reason)} where={locations}>
+        <Finding
+          key={reason}
+          state={state === "ready" ? "degraded" : state}
+          title={reasonInWords(reason)}
+          where={locations}
+        >
           <FirstFew most={MAX_DETAILS} noun="message">
             {details.map((it) => (
               <p key={it.message}>

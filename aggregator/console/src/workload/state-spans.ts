@@ -3,7 +3,7 @@
 import type { Api } from "../api";
 import { stateWord } from "../parts/state";
 
-export interface StateSpan {
+interface StateSpan {
   from: number;
   to: number;
   state: string;

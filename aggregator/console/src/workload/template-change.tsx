@@ -4,7 +4,7 @@ import { Fragment, type JSX } from "preact";
 
 import type { Api } from "../api";
 import { Age } from "../parts/age";
-import { More } from "../parts/controls";
+import { More } from "../parts/more";
 
 type Change = Api["TemplateChange"];
 

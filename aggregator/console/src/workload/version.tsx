@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 
 import type { Api } from "../api";
 import { count, joined, number } from "../format";
-import { More } from "../parts/controls";
+import { More } from "../parts/more";
 import { StateIcon } from "../parts/state";
 
 interface Props {

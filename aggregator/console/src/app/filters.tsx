@@ -5,8 +5,9 @@ import { useState } from "preact/hooks";
 
 import { nameParts, sentence } from "../format";
 import { Icon } from "../parts/icon";
-import { Link, WorkloadName } from "../parts/link";
+import { Link } from "../parts/link";
 import { Search } from "../parts/search";
+import { WorkloadName } from "../parts/workload-name";
 import { TimeForm } from "../past/time-form";
 import { FILTERS, go, locationFiltersOf, narrowed, type Route, type ViewName, viewOf, visit } from "../route";
 
