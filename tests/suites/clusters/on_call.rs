@@ -126,8 +126,7 @@ fn an_edit_by_hand_is_named_compared_and_told_afterwards_and_its_values_stay_in_
         said +=
             &run(&fleet, &format!("collector --dry-run --kubeconfig {} --comparison-key-file key", cluster.kubeconfig));
     }
-    let files = fleet.server.user.home().join("data").read_dir().unwrap();
-    said.extend(files.map(|file| String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).into_owned()));
+    said += &fleet.server.stored();
     let spellings = SECRETS.into_iter().flat_map(|it| [it.to_owned(), format!("\"{it}\""), format!("DB_URL={it}")]);
     let hashed = spellings.map(|it| hex(&Sha256::digest(it))[..8].to_owned());
     let uid = fleet.east.kubectl("get deployment/web --output jsonpath={.metadata.uid}");
