@@ -9,15 +9,15 @@ use adsum_tests::scripted::{altered, certified, failing, key, observation, repor
 use serde_json::json;
 
 use super::super::wording::scaled_to;
-use super::{Paging, WEB, each, minutes, on_failed, out_of_memory};
+use super::{Alerting, WEB, each, minutes, on_failed, out_of_memory};
 
-async fn on_both() -> Paging {
-    Paging::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await
+async fn on_both() -> Alerting {
+    Alerting::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await
 }
 
 #[tokio::test]
 async fn the_alerts_for_two_reasons_tell_the_present_one_and_end_in_one_row_of_the_history() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     for next in [out_of_memory("shop/web"), failing("shop/web", "v2", Reason::IMAGE_NOT_FOUND, "no image")] {
         oslo.report(vec![next]).await;
@@ -63,7 +63,7 @@ async fn a_failed_rollout_that_goes_down_and_back_is_never_said_to_serve_or_to_h
 
 #[tokio::test]
 async fn a_workload_that_is_scaled_to_zero_is_not_said_to_recover() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(3), [&mut oslo]).await;
@@ -79,7 +79,7 @@ async fn a_workload_that_is_scaled_to_zero_is_not_said_to_recover() {
 
 #[tokio::test]
 async fn an_alert_does_not_return_to_an_old_cause_when_its_recovery_goes_out_of_sight() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(3), [&mut oslo]).await;
@@ -93,7 +93,7 @@ async fn an_alert_does_not_return_to_an_old_cause_when_its_recovery_goes_out_of_
 
 #[tokio::test]
 async fn the_alert_for_an_expiring_certificate_says_when_that_has_expired() {
-    let server = Paging::with(AlertRules::raising([AlertKind::Certificate, AlertKind::Down]), &[]).await;
+    let server = Alerting::with(AlertRules::raising([AlertKind::Certificate, AlertKind::Down]), &[]).await;
     let mut oslo = server.location("oslo", &[]).await;
     for (days, expected) in [(3, "firing certificate oslo"), (-1, "firing down oslo")] {
         oslo.report(vec![certified("shop/web", "web.test", Timestamp::default(), days)]).await;

@@ -5,14 +5,14 @@ use adsum_model::Timestamp;
 use adsum_model::api::AlertKind;
 use adsum_tests::scripted::certified;
 
-use super::{Paging, minutes};
+use super::{Alerting, minutes};
 
 #[tokio::test]
 async fn one_that_is_about_to_expire_fires_if_that_is_on_and_resolves_when_it_is_renewed() {
     for (on_certificate, fired, resolved) in
         [(false, &[][..], &[][..]), (true, &["firing certificate oslo"], &["resolved certificate oslo"])]
     {
-        let server = Paging::with(
+        let server = Alerting::with(
             AlertRules::raising(
                 [on_certificate.then_some(AlertKind::Certificate), Some(AlertKind::Failed)].into_iter().flatten(),
             ),
@@ -42,7 +42,7 @@ async fn one_that_is_about_to_expire_fires_if_that_is_on_and_resolves_when_it_is
 #[tokio::test]
 async fn one_that_takes_its_workload_down_is_one_alert() {
     for (on_down, expected) in [(true, "firing down oslo"), (false, "firing certificate oslo")] {
-        let server = Paging::with(
+        let server = Alerting::with(
             AlertRules::raising(
                 [Some(AlertKind::Certificate), on_down.then_some(AlertKind::Down)].into_iter().flatten(),
             ),

@@ -10,10 +10,10 @@ use adsum_tests::scripted::failing;
 use serde_json::{Value, json};
 use standardwebhooks::Webhook;
 
-use super::{ADMIN, KEYS, Paging, WEB, each, minutes, on_failed, out_of_memory, seconds, settings, until, webhook};
+use super::{ADMIN, Alerting, KEYS, WEB, each, minutes, on_failed, out_of_memory, seconds, settings, until, webhook};
 use crate::assert_mentions;
 
-impl Paging {
+impl Alerting {
     /// Returns once the location's alert is queued.
     async fn fire(&self, location: &str) {
         self.lose(&[location]).await;
@@ -41,7 +41,7 @@ async fn await_requests(receiver: &Receiver, count: usize) {
 
 #[tokio::test]
 async fn webhooks_verify_with_either_key_and_only_as_they_were_sent() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.fire_and_resolve("oslo").await;
     server.expect(&["firing silent oslo", "resolved silent oslo"]).await;
     let requests = server.pager.requests();
@@ -57,7 +57,7 @@ async fn webhooks_verify_with_either_key_and_only_as_they_were_sent() {
 #[tokio::test]
 async fn a_failure_is_tried_again_under_the_same_id_and_a_resolution_waits_for_its_firing() {
     for answer in [Answer::Status(503), Answer::Status(400), Answer::WithHeader(302, "location", "/elsewhere")] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         server.pager.answer_by(move |it| if it["status"] == "firing" { answer.clone() } else { Answer::Status(200) });
         server.fire_and_resolve("oslo").await;
         await_requests(&server.pager, server.pager.requests().len() + 1).await;
@@ -76,7 +76,7 @@ async fn a_failure_is_tried_again_under_the_same_id_and_a_resolution_waits_for_i
 #[tokio::test]
 async fn a_receiver_that_fails_is_left_alone_for_a_while() {
     for status in [503, 400] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         server.pager.answer(Answer::Status(status));
         server.fire("oslo").await;
         await_requests(&server.pager, 4).await;
@@ -89,7 +89,7 @@ async fn a_receiver_that_fails_is_left_alone_for_a_while() {
 async fn retry_after_is_honoured_across_a_restart() {
     let slow = Receiver::start();
     slow.answer(Answer::WithHeader(429, "retry-after", "1800"));
-    let server = Paging::with(AlertRules::default(), &[webhook(&slow)]).await;
+    let server = Alerting::with(AlertRules::default(), &[webhook(&slow)]).await;
     server.fire("oslo").await;
     server.await_receiver(1, "error", json!("it answered 429 Too Many Requests")).await;
     slow.answer(Answer::Status(200));
@@ -107,7 +107,7 @@ async fn retry_after_is_honoured_across_a_restart() {
 
 #[tokio::test]
 async fn a_message_that_is_always_refused_holds_up_no_other() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.pager.answer_by(|it| Answer::Status(if it["location"] == "oslo" { 400 } else { 200 }));
     server.fire("oslo").await;
     server.fire("rome").await;
@@ -120,7 +120,7 @@ async fn a_receiver_that_never_answers_delays_no_other() {
     let dead = Receiver::start();
     let good = Receiver::start();
     dead.answer(Answer::Nothing);
-    let server = Paging::with(AlertRules::default(), &[webhook(&dead), webhook(&good)]).await;
+    let server = Alerting::with(AlertRules::default(), &[webhook(&dead), webhook(&good)]).await;
     server.fire_and_resolve("oslo").await;
     await_requests(&good, 2).await;
     await_requests(&dead, 1).await;
@@ -130,7 +130,7 @@ async fn a_receiver_that_never_answers_delays_no_other() {
 
 #[tokio::test]
 async fn what_has_waited_for_three_days_is_given_up_and_counted() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.pager.answer(Answer::Status(503));
     server.fire("oslo").await;
     server.fire("rome").await;
@@ -145,7 +145,7 @@ async fn what_has_waited_for_three_days_is_given_up_and_counted() {
 
 #[tokio::test]
 async fn a_receiver_that_is_added_hears_of_what_fires_and_of_nothing_that_is_over() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.fire_and_resolve("bern").await;
     server.fire("oslo").await;
     server.expect(&["firing silent bern", "firing silent oslo", "resolved silent bern"]).await;
@@ -163,7 +163,7 @@ async fn a_receiver_that_is_added_hears_of_what_fires_and_of_nothing_that_is_ove
 #[tokio::test]
 async fn what_waits_for_a_receiver_that_is_left_out_is_kept_for_three_days() {
     for (days, waiting) in [(2, 2), (3, 0)] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         server.pager.answer(Answer::Status(503));
         server.fire_and_resolve("oslo").await;
         let pager = webhook(&server.pager);
@@ -180,7 +180,7 @@ async fn the_secrets_of_a_url_reach_only_its_receiver() {
     let refusing = Receiver::start();
     refusing.answer(Answer::Status(404));
     let url = format!("{}/hunter2?key=hunter2", refusing.url.replace("//", "//me:hunter2@"));
-    let server = Paging::with(AlertRules::default(), &[(ReceiverFormat::Slack, url)]).await;
+    let server = Alerting::with(AlertRules::default(), &[(ReceiverFormat::Slack, url)]).await;
     server.fire("oslo").await;
     server.await_receiver(1, "error", json!("it answered 404 Not Found")).await;
     let request = &refusing.requests()[0];
@@ -198,7 +198,7 @@ async fn the_secrets_of_a_url_reach_only_its_receiver() {
 #[tokio::test]
 async fn text_from_a_cluster_makes_no_link_or_mention_in_slack() {
     let slack = Receiver::start();
-    let server = Paging::with(on_failed(), &[(ReceiverFormat::Slack, slack.url.clone())]).await;
+    let server = Alerting::with(on_failed(), &[(ReceiverFormat::Slack, slack.url.clone())]).await;
     let hostile = "<!channel> @here <https://evil.test|reset> [a](b) www.evil.test &amp;";
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![failing("shop/web", "v2", Reason::CONTAINER_EXITED, hostile)]).await;
@@ -223,7 +223,7 @@ async fn alertmanager_is_reminded_of_what_fires_and_a_reminder_overtakes_nothing
     let manager = Receiver::start();
     let is_of_rome = |alert: &Value| alert["labels"]["location"] == "rome";
     manager.answer_by(move |it| Answer::Status(if it.as_array().unwrap().iter().any(is_of_rome) { 400 } else { 200 }));
-    let server = Paging::with(AlertRules::default(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
+    let server = Alerting::with(AlertRules::default(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
     server.enrol("oslo").await;
     server.label("oslo", json!({"kind": "edge", "example.com/rack": "7"})).await;
     server.fire("oslo").await;
@@ -248,7 +248,7 @@ async fn alertmanager_is_reminded_of_what_fires_and_a_reminder_overtakes_nothing
 async fn a_reminder_that_is_always_refused_holds_up_no_retry() {
     let manager = Receiver::start();
     let is_of = |alerts: &Value, location| alerts[0]["labels"]["location"] == location;
-    let server = Paging::with(AlertRules::default(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
+    let server = Alerting::with(AlertRules::default(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
     server.fire("oslo").await;
     server.await_receiver(1, "waiting", json!(0)).await;
     manager.answer(Answer::Status(503));
@@ -268,7 +268,7 @@ async fn a_reminder_that_is_always_refused_holds_up_no_retry() {
 #[tokio::test]
 async fn a_refused_part_of_a_reminder_holds_up_no_other_part() {
     let manager = Receiver::start();
-    let server = Paging::with(on_failed(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
+    let server = Alerting::with(on_failed(), &[(ReceiverFormat::Alertmanager, manager.url.clone())]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report((0..102).map(|it| out_of_memory(&format!("shop/job-{it}"))).collect()).await;
     server.run(minutes(2), [&mut oslo]).await;

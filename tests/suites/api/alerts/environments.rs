@@ -3,9 +3,9 @@
 use adsum_tests::scripted::report;
 use serde_json::{Value, json};
 
-use super::{GRACE, Paging, each, gists, minutes, on_failed, out_of_memory, seconds};
+use super::{Alerting, GRACE, each, gists, minutes, on_failed, out_of_memory, seconds};
 
-impl Paging {
+impl Alerting {
     async fn label_each(&self, key: &str, values: &[(&str, &str)]) {
         for (location, value) in values {
             self.label(location, json!({key: value})).await;
@@ -32,7 +32,7 @@ impl Paging {
 
 #[tokio::test]
 async fn production_that_fails_after_staging_pages_and_each_resolves_by_itself() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut all = server.bring_back(&["stage", "eu", "us"]).await;
     server.label_each("env", &[("stage", "staging"), ("eu", "prod"), ("us", "prod")]).await;
     let mut fired = Vec::new();
@@ -52,7 +52,7 @@ async fn production_that_fails_after_staging_pages_and_each_resolves_by_itself()
 #[tokio::test]
 async fn environments_that_fail_together_are_an_alert_each_whether_labelled_or_defined() {
     for key in ["env", "example.com/environment", "ring"] {
-        let server = Paging::with(on_failed(), &[]).await;
+        let server = Alerting::with(on_failed(), &[]).await;
         let mut all = server.bring_back(&["eu", "stage", "us"]).await;
         server.label_each(key, &[("stage", "staging"), ("eu", "prod"), ("us", "prod")]).await;
         if key == "ring" {
@@ -69,7 +69,7 @@ async fn environments_that_fail_together_are_an_alert_each_whether_labelled_or_d
 
 #[tokio::test]
 async fn an_outage_of_the_fleet_is_an_alert_for_each_environment() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["a", "b", "c", "d", "e"]).await;
     server.label_each("env", &[("a", "prod"), ("b", "prod"), ("c", "staging"), ("d", "staging"), ("e", "dev")]).await;
     server.pass(minutes(5));
@@ -79,7 +79,7 @@ async fn an_outage_of_the_fleet_is_an_alert_for_each_environment() {
 
 #[tokio::test]
 async fn a_location_joins_only_under_labels_that_it_has_and_a_label_for_each_makes_few_alerts() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let names = ["a", "b", "c", "d", "e", "f", "g", "h"];
     let mut all = server.bring_back(&names).await;
     for (position, name) in names.into_iter().enumerate() {
@@ -95,7 +95,7 @@ async fn a_location_joins_only_under_labels_that_it_has_and_a_label_for_each_mak
 
 #[tokio::test]
 async fn locations_that_fail_moments_apart_are_one_alert_until_one_is_given_another_environment() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut all = server.bring_back(&["eu", "us"]).await;
     for (position, name) in ["eu", "us"].into_iter().enumerate() {
         server.label(name, json!({"env": "staging", "region": name})).await;
@@ -112,7 +112,7 @@ async fn locations_that_fail_moments_apart_are_one_alert_until_one_is_given_anot
 
 #[tokio::test]
 async fn a_location_that_recovers_before_it_is_due_costs_anothers_alert_no_label() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut all = server.bring_back(&["eu", "us"]).await;
     for (position, name) in ["eu", "us"].into_iter().enumerate() {
         server.label(name, json!({"env": "prod", "team": name})).await;
@@ -128,7 +128,7 @@ async fn a_location_that_recovers_before_it_is_due_costs_anothers_alert_no_label
 #[tokio::test]
 async fn a_stored_alert_that_spans_environments_keeps_its_id_and_production_is_paged() {
     for labels in [json!({"env": "staging"}), json!({})] {
-        let server = Paging::with(on_failed(), &[]).await;
+        let server = Alerting::with(on_failed(), &[]).await;
         let mut all = server.bring_back(&["stage", "prod"]).await;
         server.label_each("env", &[("stage", "staging"), ("prod", "prod")]).await;
         all[0].report(vec![out_of_memory("shop/web")]).await;

@@ -3,7 +3,7 @@
 use adsum_aggregator::AlertRules;
 use serde_json::json;
 
-use super::{Paging, delays, each, gists, minutes, seconds};
+use super::{Alerting, delays, each, gists, minutes, seconds};
 use crate::assert_mentions;
 
 const FIVE: &[&str] = &["a", "b", "c", "d", "e"];
@@ -18,7 +18,7 @@ async fn many_is_five_or_most_of_the_roster_or_as_it_is_set() {
         (None, 11, 5, &["firing fleet a,b,c,d,e"]),
         (Some(2), 6, 2, &["firing fleet a,b"]),
     ] {
-        let server = Paging::with(AlertRules { together, ..AlertRules::default() }, &[]).await;
+        let server = Alerting::with(AlertRules { together, ..AlertRules::default() }, &[]).await;
         server.lose(&names[..lost]).await;
         server.run(minutes(5), &mut server.bring_back(&names[lost..roster]).await).await;
         server.expect(expected).await;
@@ -27,7 +27,7 @@ async fn many_is_five_or_most_of_the_roster_or_as_it_is_set() {
 
 #[tokio::test]
 async fn locations_that_fall_one_after_another_fire_with_the_first_and_resolve_together() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     for name in FIVE {
         server.lose(&[name]).await;
         server.label(name, json!({"env": "prod", "rack": name})).await;
@@ -56,7 +56,7 @@ async fn locations_that_fall_one_after_another_fire_with_the_first_and_resolve_t
 
 #[tokio::test]
 async fn with_the_shortest_delay_the_first_to_turn_silent_waits_for_those_cut_off_with_it() {
-    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let server = Alerting::with(delays(&["1s"]), &[]).await;
     server.lose(&FIVE[..1]).await;
     server.pass(seconds(15));
     server.lose(&FIVE[1..]).await;
@@ -68,7 +68,7 @@ async fn with_the_shortest_delay_the_first_to_turn_silent_waits_for_those_cut_of
 
 #[tokio::test]
 async fn one_that_follows_the_last_closely_joins_and_one_that_follows_later_does_not() {
-    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let server = Alerting::with(delays(&["1s"]), &[]).await;
     let mut followers = server.bring_back(&["x", "y", "z"]).await;
     server.lose(FIVE).await;
     server.run(minutes(1), &mut followers).await;
@@ -84,7 +84,7 @@ async fn one_that_follows_the_last_closely_joins_and_one_that_follows_later_does
 
 #[tokio::test]
 async fn stragglers_get_alerts_of_their_own_once_most_are_back() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(FIVE).await;
     server.pass(minutes(5));
     server.expect(&["firing fleet a,b,c,d,e"]).await;
@@ -103,7 +103,7 @@ async fn stragglers_get_alerts_of_their_own_once_most_are_back() {
 
 #[tokio::test]
 async fn the_aggregators_own_downtime_makes_no_stragglers() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(FIVE).await;
     server.pass(minutes(5));
     server.expect(&["firing fleet a,b,c,d,e"]).await;
@@ -122,7 +122,7 @@ async fn the_aggregators_own_downtime_makes_no_stragglers() {
 
 #[tokio::test]
 async fn silenced_locations_make_no_fleet_even_if_their_silence_is_about_to_end() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(FIVE).await;
     server.silence(json!({"locations": FIVE[1..], "forSeconds": 360})).await;
     server.pass(minutes(5));
@@ -133,7 +133,7 @@ async fn silenced_locations_make_no_fleet_even_if_their_silence_is_about_to_end(
 
 #[tokio::test]
 async fn production_does_not_join_an_alert_that_was_sent_with_the_labels_of_development() {
-    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let server = Alerting::with(delays(&["1s"]), &[]).await;
     let mut followers = server.bring_back(&["lab", "shop"]).await;
     server.lose(FIVE).await;
     for name in FIVE.iter().chain(&["lab"]) {
@@ -152,7 +152,7 @@ async fn production_does_not_join_an_alert_that_was_sent_with_the_labels_of_deve
 
 #[tokio::test]
 async fn a_fleet_is_flapping_only_if_most_of_it_is() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     for (lost, gist, flapping) in
         [(&FIVE[..1], "silent a", false), (FIVE, "fleet a,b,c,d,e", false), (FIVE, "fleet a,b,c,d,e", true)]
     {
@@ -167,7 +167,7 @@ async fn a_fleet_is_flapping_only_if_most_of_it_is() {
 
 #[tokio::test]
 async fn five_hundred_locations_are_one_short_message() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let names = Vec::from_iter((0..500).map(|number| format!("site-{number:03}")));
     for name in &names {
         server.location(name, &[]).await;

@@ -9,13 +9,13 @@ use adsum_tests::receiver::{Answer, Receiver, gist};
 use adsum_tests::scripted::{Scripted, report};
 use serde_json::{Value, json};
 
-use super::{Paging, WEB, minutes, on_failed, out_of_memory, seconds};
+use super::{Alerting, WEB, minutes, on_failed, out_of_memory, seconds};
 use crate::assert_mentions;
 
 /// The receiver takes nothing until the clock has moved on by this.
 const BUSY: Answer = Answer::WithHeader(429, "retry-after", "1");
 
-impl Paging {
+impl Alerting {
     /// Returns once their alerts are queued.
     async fn fail_jobs(&self, collector: &mut Scripted, jobs: Range<usize>) {
         collector.report(jobs.map(|it| out_of_memory(&format!("shop/job-{it}"))).collect()).await;
@@ -66,7 +66,7 @@ fn still_open(messages: &[Value]) -> usize {
 
 #[tokio::test]
 async fn a_dead_cluster_goes_first_and_a_flood_is_a_few_summaries_that_name_every_alert_and_resolve() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     server.pager.answer(BUSY);
     let mut oslo = server.location("oslo", WEB).await;
     server.lose(&["rome"]).await;
@@ -93,7 +93,7 @@ async fn a_dead_cluster_goes_first_and_a_flood_is_a_few_summaries_that_name_ever
 
 #[tokio::test]
 async fn the_last_of_a_summary_are_sent_by_themselves() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.fail_jobs(&mut oslo, 0..30).await;
     let first = server.expect(&["firing failed oslo"; 2]).await;
@@ -112,7 +112,7 @@ async fn the_last_of_a_summary_are_sent_by_themselves() {
 
 #[tokio::test]
 async fn a_flood_that_came_and_went_unheard_fires_before_it_resolves_and_keeps_to_its_environments() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     server.pager.answer(BUSY);
     for (name, env) in [("stage", "staging"), ("eu", "prod")] {
         let mut collector = server.location(name, WEB).await;
@@ -134,7 +134,7 @@ async fn a_flood_that_came_and_went_unheard_fires_before_it_resolves_and_keeps_t
 
 #[tokio::test]
 async fn trouble_that_comes_back_does_not_overtake_its_earlier_resolution() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     server.pager.answer(BUSY);
     let mut oslo = server.location("oslo", WEB).await;
     server.fail_jobs(&mut oslo, 0..1).await;
@@ -150,7 +150,7 @@ async fn slack_gets_summaries_that_it_takes_and_alertmanager_every_alert_in_a_fe
     let manager = Receiver::start();
     manager.answer(BUSY);
     let others = [(ReceiverFormat::Slack, slack.url.clone()), (ReceiverFormat::Alertmanager, manager.url.clone())];
-    let server = Paging::with(on_failed(), &others).await;
+    let server = Alerting::with(on_failed(), &others).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.lose(&["rome"]).await;
     server.fail_jobs(&mut oslo, 0..250).await;

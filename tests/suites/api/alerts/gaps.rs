@@ -5,10 +5,10 @@ use adsum_model::api::AlertKind;
 use adsum_model::link::{Report, ScopeProof};
 use adsum_tests::scripted::report;
 
-use super::{GRACE, Paging, WEB, delays, minutes, on_failed, out_of_memory, seconds, seen};
+use super::{Alerting, GRACE, WEB, delays, minutes, on_failed, out_of_memory, seconds, seen};
 use crate::assert_mentions;
 
-impl Paging {
+impl Alerting {
     /// The collector of `oslo` connects, reports, stays for some seconds and is gone for some more.
     async fn visit(&self, reports: Vec<Report>, up: u64, down: u64) {
         let mut oslo = self.connect("oslo").await;
@@ -25,7 +25,8 @@ impl Paging {
 
 #[tokio::test]
 async fn a_workloads_delay_and_its_recovery_run_on_through_gaps() {
-    let server = Paging::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
+    let server =
+        Alerting::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
     server.lose(&["oslo"]).await;
     for (ready, expected) in [(0, &[][..]), (0, &["firing down oslo"]), (3, &[]), (3, &["resolved down oslo"])] {
         server.visit(vec![report("shop/web", "v1", ready)], 30, 61).await;
@@ -35,7 +36,8 @@ async fn a_workloads_delay_and_its_recovery_run_on_through_gaps() {
 
 #[tokio::test]
 async fn a_recovery_that_is_seen_between_gaps_begins_the_delay_again() {
-    let server = Paging::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
+    let server =
+        Alerting::with(AlertRules { on: [AlertKind::Down].into(), ..delays(&["silent,blind=off"]) }, &[]).await;
     server.lose(&["oslo"]).await;
     for ready in [0, 3, 0] {
         server.visit(vec![report("shop/web", "v1", ready)], 30, 61).await;
@@ -45,7 +47,7 @@ async fn a_recovery_that_is_seen_between_gaps_begins_the_delay_again() {
 
 #[tokio::test]
 async fn a_restart_does_not_begin_a_workloads_delay_again() {
-    let server = Paging::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["failed=10m"]) }, &[]).await;
+    let server = Alerting::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["failed=10m"]) }, &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(10) - GRACE - seconds(10), [&mut oslo]).await;
@@ -60,7 +62,7 @@ async fn a_restart_does_not_begin_a_workloads_delay_again() {
 
 #[tokio::test]
 async fn a_location_that_is_mostly_unseen_is_one_alert_until_its_link_holds() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     for _ in 0..4 {
         server.visit(Vec::new(), 30, 61).await;
     }
@@ -81,7 +83,7 @@ async fn a_location_that_is_mostly_unseen_is_one_alert_until_its_link_holds() {
 #[tokio::test]
 async fn a_location_that_is_mostly_seen_or_never_silent_raises_nothing() {
     for (up, down) in [(120, 70), (5, 55)] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         for _ in 0..7 {
             server.visit(Vec::new(), up, down).await;
         }
@@ -91,7 +93,7 @@ async fn a_location_that_is_mostly_seen_or_never_silent_raises_nothing() {
 
 #[tokio::test]
 async fn proofs_that_all_arrive_too_old_do_not_put_off_the_alert() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;
     let late = [ScopeProof { age_ms: Some(70_000), ..seen("shop") }];

@@ -6,12 +6,12 @@ use adsum_tests::receiver::Receiver;
 use adsum_tests::scripted::{Scripted, hello, key, observation};
 use serde_json::json;
 
-use super::{Paging, WEB, delays, each, forbidden, gists, minutes, seconds, seen, until, webhook};
+use super::{Alerting, WEB, delays, each, forbidden, gists, minutes, seconds, seen, until, webhook};
 use crate::assert_mentions;
 
 #[tokio::test]
 async fn a_dead_location_is_one_alert_through_silent_stale_and_expiry() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let oslo = server.location("oslo", &["shop/cart", "shop/web"]).await;
     server.label("oslo", json!({"env": "prod"})).await;
     server.cut("oslo", oslo).await;
@@ -47,7 +47,7 @@ async fn a_dead_location_is_one_alert_through_silent_stale_and_expiry() {
 
 #[tokio::test]
 async fn a_collector_that_proves_once_and_dies_again_resolves_nothing() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo"]).await;
     server.pass(minutes(5));
     server.expect(&["firing silent oslo"]).await;
@@ -61,7 +61,7 @@ async fn a_collector_that_proves_once_and_dies_again_resolves_nothing() {
 
 #[tokio::test]
 async fn a_collector_that_is_gone_is_not_called_blind_because_its_proofs_lapse_one_by_one() {
-    let server = Paging::with(delays(&["1s"]), &[]).await;
+    let server = Alerting::with(delays(&["1s"]), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.pass(seconds(10));
     oslo.heartbeat(u64::MAX, vec![ScopeProof { age_ms: Some(10_000), ..seen("shop") }, seen("bank")]).await;
@@ -73,7 +73,7 @@ async fn a_collector_that_is_gone_is_not_called_blind_because_its_proofs_lapse_o
 #[tokio::test]
 async fn delays_differ_by_selector_and_stale_fires_where_silent_is_off() {
     let rules = delays(&["1s@tier=eager", "12h@tier=edge", "silent,blind=off@tier=lab", "off@tier=dev"]);
-    let server = Paging::with(rules, &[]).await;
+    let server = Alerting::with(rules, &[]).await;
     for tier in ["eager", "plain", "lab", "edge", "dev"] {
         server.lose(&[tier]).await;
         server.label(tier, json!({"tier": tier})).await;
@@ -96,7 +96,7 @@ async fn delays_differ_by_selector_and_stale_fires_where_silent_is_off() {
 
 #[tokio::test]
 async fn a_location_of_only_suspended_workloads_is_never_stale() {
-    let server = Paging::with(delays(&["silent=off"]), &[]).await;
+    let server = Alerting::with(delays(&["silent=off"]), &[]).await;
     let suspended = Observation { desired: Some(0), suspended: true, ..observation(&key("shop/job"), "v1", 0) };
     for (name, others) in [("asleep", &[][..]), ("mixed", WEB)] {
         let mut collector = server.location(name, others).await;
@@ -109,7 +109,7 @@ async fn a_location_of_only_suspended_workloads_is_never_stale() {
 
 #[tokio::test]
 async fn a_location_that_never_had_a_collector_fires_only_once_it_is_stale() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.enrol("oslo").await;
     server.pass(minutes(44));
     server.expect(&[]).await;
@@ -121,7 +121,7 @@ async fn a_location_that_never_had_a_collector_fires_only_once_it_is_stale() {
 #[tokio::test]
 async fn blindness_in_one_namespace_or_all_is_one_alert_that_lasts_until_all_is_seen() {
     for blind in [[forbidden("bank"), seen("shop")], [forbidden("bank"), forbidden("shop")]] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         let mut oslo = server.connect("oslo").await;
         let well = [seen("bank"), seen("shop")];
         oslo.sync("cluster").await;
@@ -144,7 +144,7 @@ async fn blindness_in_one_namespace_or_all_is_one_alert_that_lasts_until_all_is_
 
 #[tokio::test]
 async fn a_collector_that_has_just_connected_has_time_to_read_its_cluster() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo"]).await;
     server.pass(minutes(4));
     let _reading = server.connect("oslo").await;
@@ -157,7 +157,7 @@ async fn a_collector_that_has_just_connected_has_time_to_read_its_cluster() {
 #[tokio::test]
 async fn a_collector_that_keeps_starting_over_does_not_put_off_its_alert() {
     for was_proven in [true, false] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         server.lose(&["oslo"][..usize::from(was_proven)]).await;
         server.pass(minutes(1));
         let mut links = Vec::new();
@@ -170,7 +170,7 @@ async fn a_collector_that_keeps_starting_over_does_not_put_off_its_alert() {
     }
 }
 
-pub(super) async fn rival(server: &Paging, location: &str) -> Scripted {
+pub(super) async fn rival(server: &Alerting, location: &str) -> Scripted {
     let mut rival = Scripted::dial(&server.enrol(location).await).await;
     rival.send(hello(location, "second")).await;
     rival.receive().await;
@@ -179,7 +179,7 @@ pub(super) async fn rival(server: &Paging, location: &str) -> Scripted {
 
 #[tokio::test]
 async fn two_collectors_are_a_conflict_once_they_outlast_an_upgrade() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let mut oslo = server.location("oslo", WEB).await;
     let copy = rival(&server, "oslo").await;
     server.run(seconds(55), [&mut oslo]).await;
@@ -197,7 +197,7 @@ async fn two_collectors_are_a_conflict_once_they_outlast_an_upgrade() {
 
 #[tokio::test]
 async fn retiring_resolves_and_the_alert_is_kept_for_a_week() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo"]).await;
     server.pass(minutes(5));
     server.expect(&["firing silent oslo"]).await;
@@ -212,7 +212,7 @@ async fn retiring_resolves_and_the_alert_is_kept_for_a_week() {
 
 #[tokio::test]
 async fn each_relapse_must_stay_well_for_longer_and_half_an_hour_of_health_ends_that() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let mut oslo = server.location("oslo", WEB).await;
     let mut ids = Vec::new();
     for (health, flapping, hold) in [(0, false, 1), (0, true, 4), (29, true, 16), (0, true, 30), (31, false, 1)] {
@@ -236,7 +236,7 @@ async fn each_relapse_must_stay_well_for_longer_and_half_an_hour_of_health_ends_
 
 #[tokio::test]
 async fn a_location_that_came_back_through_another_aggregator_pages_nobody() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.store.lose_notifications();
     server.lose(&["back", "lost"]).await;
     server.pass(minutes(5) - seconds(5));
@@ -251,7 +251,7 @@ async fn a_location_that_came_back_through_another_aggregator_pages_nobody() {
 
 #[tokio::test]
 async fn the_kind_agrees_with_the_message_and_a_receiver_keeps_the_one_that_it_fired_as() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;
     server.run_proving(minutes(5), &mut oslo, &[forbidden("shop")]).await;

@@ -7,7 +7,7 @@ use adsum_model::{Problem, Reason};
 use adsum_tests::scripted::{altered, key, report};
 use serde_json::json;
 
-use super::{ADMIN, Paging, WEB, each, minutes, out_of_memory, seconds};
+use super::{ADMIN, Alerting, WEB, each, minutes, out_of_memory, seconds};
 use crate::{assert_mentions, sample};
 
 const FLEET: &str = "
@@ -16,7 +16,7 @@ environments: {prod: env=prod, dev: env=dev}
 expect: [{workloads: [shop/web], env: prod}]
 ";
 
-impl Paging {
+impl Alerting {
     async fn metric(&self, token: &str, series: &str) -> Option<f64> {
         sample(self.get_as(token, "/metrics").await.as_str().unwrap(), series)
     }
@@ -24,7 +24,7 @@ impl Paging {
 
 #[tokio::test]
 async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
-    let server = Paging::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
+    let server = Alerting::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
     server.follow(FLEET).await.unwrap();
     let [mut oslo, mut rome] = [server.location("oslo", WEB).await, server.location("rome", WEB).await];
     for collector in [&mut oslo, &mut rome] {
@@ -51,7 +51,7 @@ async fn an_expected_workload_that_is_deleted_pages_until_it_is_back() {
 
 #[tokio::test]
 async fn a_location_that_was_never_seen_has_nothing_missing() {
-    let server = Paging::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
+    let server = Alerting::with(AlertRules::raising([AlertKind::Missing]), &[]).await;
     server.follow(FLEET).await.unwrap();
     let _unsynced = server.connect("oslo").await;
     server.run(minutes(4), []).await;
@@ -66,7 +66,7 @@ async fn a_location_that_was_never_seen_has_nothing_missing() {
 #[tokio::test]
 async fn a_degraded_workload_pages_only_if_that_is_on_and_it_lasts() {
     for (on_degraded, expected) in [(false, &[][..]), (true, &["firing degraded oslo"])] {
-        let server = Paging::with(AlertRules::raising(on_degraded.then_some(AlertKind::Degraded)), &[]).await;
+        let server = Alerting::with(AlertRules::raising(on_degraded.then_some(AlertKind::Degraded)), &[]).await;
         let mut oslo = server.location("oslo", WEB).await;
         let evicted = Problem::new(Reason::OUT_OF_MEMORY, "container app ran out of memory", true);
         oslo.report(vec![altered("shop/web", "v1", 2, |it| it.wanted.problem = Some(evicted.into()))]).await;
@@ -83,7 +83,7 @@ async fn a_degraded_workload_pages_only_if_that_is_on_and_it_lasts() {
 
 #[tokio::test]
 async fn metrics_are_cut_by_environment_and_namespace_within_the_token_and_stay_bounded() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.follow(FLEET).await.unwrap();
     let mut oslo = server.location("oslo", &["shop/web", "shop/cart", "bank/vault"]).await;
     let mut rome = server.location("rome", WEB).await;

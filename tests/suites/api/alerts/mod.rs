@@ -84,14 +84,14 @@ fn gists(list: &Value) -> Vec<String> {
 }
 
 /// A server whose first receiver is a webhook.
-struct Paging {
+struct Alerting {
     server: Server,
     pager: Receiver,
     /// How many of the pager's messages have been expected.
     read: Cell<usize>,
 }
 
-impl std::ops::Deref for Paging {
+impl std::ops::Deref for Alerting {
     type Target = Server;
 
     fn deref(&self) -> &Server {
@@ -99,7 +99,7 @@ impl std::ops::Deref for Paging {
     }
 }
 
-impl Paging {
+impl Alerting {
     async fn new() -> Self {
         Self::with(AlertRules::default(), &[]).await
     }

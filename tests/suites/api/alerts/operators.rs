@@ -5,7 +5,7 @@ use adsum_model::{Health, Kind, Operator, Origin, Problem, Reason, RelatedWorklo
 use adsum_tests::scripted::{altered, as_kind, job};
 use serde_json::json;
 
-use super::{Paging, each, minutes, on_failed};
+use super::{Alerting, each, minutes, on_failed};
 
 fn orders(kind: &str) -> RelatedWorkload {
     RelatedWorkload { kind: Kind::of_word(kind), name: "orders".into() }
@@ -31,7 +31,7 @@ async fn the_part_alerts_unless_its_owner_already_has() {
     let part_first =
         [(vec![owner(Health::Ready), part(true)], &["StatefulSet"][..]), (vec![owner(Health::Failed)], &[])];
     for steps in [together, owner_first, part_first] {
-        let server = Paging::with(on_failed(), &[]).await;
+        let server = Alerting::with(on_failed(), &[]).await;
         let mut oslo = server.location("oslo", &[]).await;
         for (reports, kinds) in steps {
             oslo.report(reports).await;
@@ -44,7 +44,7 @@ async fn the_part_alerts_unless_its_owner_already_has() {
 
 #[tokio::test]
 async fn an_owner_that_still_fails_alerts_once_its_part_is_mended() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", &[]).await;
     oslo.report(vec![owner(Health::Failed), part(true)]).await;
     server.run(minutes(3), [&mut oslo]).await;
@@ -57,7 +57,7 @@ async fn an_owner_that_still_fails_alerts_once_its_part_is_mended() {
 
 #[tokio::test]
 async fn a_failed_job_alerts_and_a_running_one_does_not() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", &[]).await;
     let jobs = [("migrate", RunStatus::Failed), ("import", RunStatus::Active)];
     oslo.report(jobs.map(|run| job(&format!("shop/{}", run.0), &[run])).into()).await;

@@ -4,12 +4,12 @@ use adsum_model::link::{FromCollector, Heartbeat};
 use serde_json::json;
 
 use super::locations::rival;
-use super::{GRACE, Paging, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, until};
+use super::{Alerting, GRACE, WEB, each, gists, minutes, on_failed, out_of_memory, seconds, until};
 
 #[tokio::test]
 async fn downtime_fires_only_for_the_collector_that_does_not_come_back() {
     for downtime in [minutes(4), minutes(60), minutes(48 * 60)] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         let _before = server.bring_back(&["a", "b", "c", "d", "e", "lost"]).await;
         let server = server.restart(downtime).await;
         server.pass(GRACE - seconds(5));
@@ -22,7 +22,7 @@ async fn downtime_fires_only_for_the_collector_that_does_not_come_back() {
 
 #[tokio::test]
 async fn open_alerts_outlast_a_restart_under_their_ids_and_are_not_sent_again() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut rome = server.location("rome", WEB).await;
     rome.report(vec![out_of_memory("shop/web")]).await;
     server.lose(&["oslo"]).await;
@@ -45,7 +45,7 @@ async fn open_alerts_outlast_a_restart_under_their_ids_and_are_not_sent_again() 
 
 #[tokio::test]
 async fn a_conflict_is_not_over_because_the_rival_is_slower_to_reconnect() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let mut oslo = server.location("oslo", WEB).await;
     let _copy = rival(&server, "oslo").await;
     server.run(minutes(1), [&mut oslo]).await;
@@ -62,7 +62,7 @@ async fn a_conflict_is_not_over_because_the_rival_is_slower_to_reconnect() {
 
 #[tokio::test]
 async fn an_hour_with_a_full_disk_fires_only_for_what_is_still_out_afterwards() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["lost"]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.store.fill();

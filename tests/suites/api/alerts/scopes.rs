@@ -5,10 +5,10 @@ use adsum_model::link::ScopeProof;
 use adsum_tests::scripted::{proof, report};
 use serde_json::{Value, json};
 
-use super::{ADMIN, Paging, each, forbidden, gists, minutes, on_failed, out_of_memory, seconds, seen};
+use super::{ADMIN, Alerting, each, forbidden, gists, minutes, on_failed, out_of_memory, seconds, seen};
 use crate::assert_mentions;
 
-impl Paging {
+impl Alerting {
     /// Checks that nothing that a token can read of alerts mentions these, and returns its metrics.
     async fn hides(&self, token: &str, hidden: &[&str]) -> String {
         let mut everything = String::new();
@@ -25,7 +25,7 @@ impl Paging {
 
 #[tokio::test]
 async fn to_a_token_an_alert_has_only_its_own_locations_and_is_over_when_they_are_well() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["bern", "kiev", "oslo", "riga", "rome"]).await;
     server.label("oslo", json!({"rack": "own"})).await;
     server.label("rome", json!({"rack": "foreign"})).await;
@@ -64,7 +64,7 @@ async fn to_a_token_an_alert_has_only_its_own_locations_and_is_over_when_they_ar
 
 #[tokio::test]
 async fn a_token_sees_only_the_workloads_and_causes_of_its_namespaces() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
     let mut oslo = server.location("oslo", &[]).await;
     oslo.report(vec![out_of_memory("bank/ledger"), out_of_memory("shop/web")]).await;
@@ -83,7 +83,7 @@ async fn a_token_sees_only_the_workloads_and_causes_of_its_namespaces() {
 async fn blindness_in_another_namespace_is_hidden() {
     let everywhere = ScopeProof { age_ms: None, ..proof(Kind::STATEFUL_SET, None) };
     for (other, visible) in [(seen("shop"), 0), (forbidden("shop"), 1), (everywhere, 1)] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
         let mut oslo = server.connect("oslo").await;
         oslo.sync("cluster").await;
@@ -96,7 +96,7 @@ async fn blindness_in_another_namespace_is_hidden() {
 
 #[tokio::test]
 async fn a_token_silences_and_unsilences_only_its_own_locations() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo", "rome"]).await;
     let (own, _) = server.token(json!({"role": "operator", "locations": ["oslo"]})).await;
     let (team, _) = server.token(json!({"role": "operator", "namespaces": ["shop"]})).await;
@@ -124,7 +124,7 @@ async fn a_token_silences_and_unsilences_only_its_own_locations() {
 }
 
 /// What a token is shown of the past of its only alert.
-async fn past(server: &Paging, token: &str) -> Value {
+async fn past(server: &Alerting, token: &str) -> Value {
     let listed = server.get_as(token, "/v1/alerts?resolved=true").await;
     let latest = &listed["items"][0];
     let minute = |field: &str| latest[field].as_str().map(|time| time[11..16].to_owned());
@@ -133,7 +133,7 @@ async fn past(server: &Paging, token: &str) -> Value {
 
 #[tokio::test]
 async fn a_token_is_not_shown_the_age_or_the_flapping_of_other_locations() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let (token, _) = server.token(json!({"role": "reader", "locations": ["oslo"]})).await;
     let mut all = server.bring_back(&["oslo", "rome"]).await;
     for (position, report) in [
@@ -152,7 +152,7 @@ async fn a_token_is_not_shown_the_age_or_the_flapping_of_other_locations() {
 
 #[tokio::test]
 async fn a_token_is_not_shown_the_age_the_kind_or_the_flapping_of_other_namespaces() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;
@@ -178,7 +178,7 @@ async fn a_token_is_not_shown_the_age_the_kind_or_the_flapping_of_other_namespac
 
 #[tokio::test]
 async fn what_has_yet_to_fire_is_as_old_as_the_tokens_own_trouble() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     let (token, _) = server.token(json!({"role": "reader", "namespaces": ["shop"]})).await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;

@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::{ADMIN, Paging, WEB, each, minutes, on_failed, out_of_memory, seconds};
+use super::{ADMIN, Alerting, WEB, each, minutes, on_failed, out_of_memory, seconds};
 use crate::assert_mentions;
 
 #[tokio::test]
 async fn trouble_that_outlasts_a_silence_fires_when_it_ends_even_after_a_restart() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo", "rome"]).await;
     let silence = server.silence(json!({"locations": ["oslo"], "forSeconds": 1800, "comment": "upgrade"})).await;
     server.pass(minutes(10));
@@ -26,7 +26,7 @@ async fn trouble_that_outlasts_a_silence_fires_when_it_ends_even_after_a_restart
 
 #[tokio::test]
 async fn trouble_that_ends_within_a_silence_is_never_sent() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     server.silence(json!({"locations": ["oslo"], "forSeconds": 900})).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
@@ -42,7 +42,7 @@ async fn trouble_that_ends_within_a_silence_is_never_sent() {
 #[tokio::test]
 async fn a_selector_or_an_environment_covers_what_is_labelled_later_until_it_is_ended() {
     for request in [json!({"selector": "tier=edge", "forSeconds": 3600}), json!({"env": "edge", "forSeconds": 3600})] {
-        let server = Paging::new().await;
+        let server = Alerting::new().await;
         server.lose(&["bern", "oslo", "rome"]).await;
         server.environment("edge", json!("tier=edge")).await;
         server.label("oslo", json!({"tier": "edge"})).await;
@@ -62,7 +62,7 @@ async fn a_selector_or_an_environment_covers_what_is_labelled_later_until_it_is_
 
 #[tokio::test]
 async fn an_alert_that_fires_already_stays_open_and_its_resolution_is_sent() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.lose(&["oslo"]).await;
     server.pass(minutes(5));
     server.expect(&["firing silent oslo"]).await;
@@ -74,7 +74,7 @@ async fn an_alert_that_fires_already_stays_open_and_its_resolution_is_sent() {
 
 #[tokio::test]
 async fn a_silence_that_cannot_be_what_was_meant_is_refused() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.enrol("oslo").await;
     for (request, status, hint) in [
         (json!({"forSeconds": 60}), 400, "say what to silence"),
@@ -98,7 +98,7 @@ async fn a_silence_that_cannot_be_what_was_meant_is_refused() {
 
 #[tokio::test]
 async fn there_can_be_a_thousand_silences_and_those_that_end_make_room() {
-    let server = Paging::new().await;
+    let server = Alerting::new().await;
     server.enrol("oslo").await;
     let request = json!({"locations": ["oslo"], "forSeconds": 60});
     for _ in 0..1_000 {
@@ -113,7 +113,7 @@ async fn there_can_be_a_thousand_silences_and_those_that_end_make_room() {
 
 #[tokio::test]
 async fn a_team_silences_its_own_workload_and_nothing_else() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let (team, _) = server.token(json!({"role": "operator", "namespaces": ["shop"]})).await;
     let (others, _) = server.token(json!({"role": "operator", "namespaces": ["bank"]})).await;
     let [mut oslo, rome] = [server.location("oslo", WEB).await, server.location("rome", WEB).await];

@@ -7,7 +7,7 @@ use adsum_model::{Problem, Reason};
 use adsum_tests::scripted::{altered, failing, key, observation, report};
 use serde_json::json;
 
-use super::{Paging, WEB, delays, each, gists, minutes, on_failed, out_of_memory, seconds, seen};
+use super::{Alerting, WEB, delays, each, gists, minutes, on_failed, out_of_memory, seconds, seen};
 
 fn missing_image() -> Report {
     failing("shop/web", "v3", Reason::IMAGE_NOT_FOUND, "the image does not exist")
@@ -21,7 +21,7 @@ async fn only_the_kinds_that_are_switched_on_fire() {
         (false, true, json!([["down", "lost"], ["down", "replaced"]])),
         (true, true, json!([["down", "lost"], ["down", "replaced"], ["failed", "new"]])),
     ] {
-        let server = Paging::with(
+        let server = Alerting::with(
             AlertRules::raising(
                 [on_failed.then_some(AlertKind::Failed), on_down.then_some(AlertKind::Down)].into_iter().flatten(),
             ),
@@ -53,7 +53,7 @@ async fn a_failed_rollout_fires_even_if_it_is_down_by_turns_and_not_for_passing_
     let down_then_serving = [(0, 120, &["firing down oslo"][..]), (3, 30, &[])];
     let by_turns = [(3, 90, &[][..]), (0, 90, &[]), (3, 5, &["firing failed oslo"])];
     for steps in [&by_turns[..], &down_then_serving] {
-        let server = Paging::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await;
+        let server = Alerting::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await;
         let mut oslo = server.location("oslo", WEB).await;
         for (old_ready, lasts, expected) in steps {
             oslo.report(vec![failed_beside_old(*old_ready)]).await;
@@ -66,7 +66,7 @@ async fn a_failed_rollout_fires_even_if_it_is_down_by_turns_and_not_for_passing_
 
 #[tokio::test]
 async fn a_cause_is_one_alert_in_however_many_locations_until_the_last_recovers() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut all = server.bring_back(&["bern", "oslo", "rome"]).await;
     all[0].report(vec![out_of_memory("shop/web")]).await;
     all[1].report(vec![out_of_memory("shop/web")]).await;
@@ -90,7 +90,7 @@ async fn a_cause_is_one_alert_in_however_many_locations_until_the_last_recovers(
 
 #[tokio::test]
 async fn causes_that_take_turns_fire_once_and_a_second_that_lasts_fires_too() {
-    let server = Paging::with(on_failed(), &[]).await;
+    let server = Alerting::with(on_failed(), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     for (report, lasts, reasons) in [
         (missing_image(), 90, &[][..]),
@@ -108,7 +108,7 @@ async fn causes_that_take_turns_fire_once_and_a_second_that_lasts_fires_too() {
 
 #[tokio::test]
 async fn replicas_that_are_slow_to_start_again_are_the_same_outage() {
-    let server = Paging::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await;
+    let server = Alerting::with(AlertRules::raising([AlertKind::Down, AlertKind::Failed]), &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     for (report, expected) in [
         (failing("shop/web", "v1", Reason::CONTAINER_EXITED, "it exited"), &["firing down oslo"][..]),
@@ -124,7 +124,7 @@ async fn replicas_that_are_slow_to_start_again_are_the_same_outage() {
 #[tokio::test]
 async fn another_attempt_silence_and_expiry_resolve_nothing_and_deleting_does() {
     let server =
-        Paging::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["silent,blind,stale=off"]) }, &[]).await;
+        Alerting::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["silent,blind,stale=off"]) }, &[]).await;
     let mut oslo = server.location("oslo", WEB).await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
     server.run(minutes(2), [&mut oslo]).await;
@@ -148,7 +148,8 @@ async fn another_attempt_silence_and_expiry_resolve_nothing_and_deleting_does() 
 
 #[tokio::test]
 async fn a_namespace_that_is_no_longer_watched_resolves_once_its_records_have_gone() {
-    let server = Paging::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["blind,stale=off"]) }, &[]).await;
+    let server =
+        Alerting::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["blind,stale=off"]) }, &[]).await;
     let mut oslo = server.connect("oslo").await;
     oslo.sync("cluster").await;
     oslo.report(vec![out_of_memory("shop/web")]).await;
@@ -167,7 +168,7 @@ async fn a_namespace_that_is_no_longer_watched_resolves_once_its_records_have_go
 #[tokio::test]
 async fn nothing_fires_for_the_workloads_of_a_dead_location_or_of_one_that_is_switched_off() {
     let server =
-        Paging::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["failed,down=off@env!=prod"]) }, &[])
+        Alerting::with(AlertRules { on: [AlertKind::Failed].into(), ..delays(&["failed,down=off@env!=prod"]) }, &[])
             .await;
     let mut all = server.bring_back(&["dead", "prod", "test"]).await;
     for name in ["dead", "prod"] {
