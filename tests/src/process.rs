@@ -13,6 +13,13 @@ use tempfile::{NamedTempFile, TempDir};
 
 use crate::eventually;
 
+/// The path of a program that `tests/packaging install` has installed.
+pub fn packaging_tool(name: &str) -> String {
+    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging")).args(["path", name]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap().trim().to_owned()
+}
+
 /// The `adsum` under test. Cargo brings it up to date first, unless `ADSUM_BINARY` names a file to use as it is.
 pub fn binary() -> &'static Path {
     static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {

@@ -1,11 +1,9 @@
 //! Traefik as a cluster's Ingress, Gateway and IngressRoute controller, with DNS that leads to it.
 
-use std::process::Command;
-
 use serde_json::json;
 
 use crate::lab::Cluster;
-use crate::process::Process;
+use crate::process::{Process, packaging_tool};
 use crate::{assert_in_module, eventually};
 
 /// On the cluster's pod network.
@@ -59,10 +57,7 @@ impl Traefik {
             "apiVersion": "gateway.networking.k8s.io/v1", "kind": "GatewayClass", "metadata": {"name": "traefik"},
             "spec": {"controllerName": "traefik.io/gateway-controller"},
         }));
-        let path =
-            Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging")).args(["path", "traefik"]).output().unwrap();
-        assert!(path.status.success(), "{}", String::from_utf8_lossy(&path.stderr));
-        let mut command = cluster.attach(ADDRESS, String::from_utf8(path.stdout).unwrap().trim());
+        let mut command = cluster.attach(ADDRESS, packaging_tool("traefik"));
         command.args(["--global.checkNewVersion=false", "--global.sendAnonymousUsage=false", "--log.level=INFO"]);
         command.args([
             "--entryPoints.web.address=:80",

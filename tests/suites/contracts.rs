@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::assert_each;
 use adsum_model::Reason;
+
+use crate::assert_each;
 
 pub fn repository_file(path: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("..").join(path)

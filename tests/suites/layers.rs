@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{TokenStream, TokenTree};
 
+use crate::contracts::repository_file;
+
 /// The height of each module of one crate. A module may import only those that are lower.
 type Layers = BTreeMap<String, usize>;
-
-fn checkout() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
 
 /// In the picture, a crate's folder starts a line. Each line below it lists one layer's modules, and then says their job.
 fn layers_by_crate(page: &str) -> BTreeMap<String, Layers> {
@@ -80,11 +78,11 @@ fn rust_files(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn every_module_imports_only_from_the_layers_below_it() {
-    let crates = layers_by_crate(&std::fs::read_to_string(checkout().join("docs/architecture.md")).unwrap());
+    let crates = layers_by_crate(&std::fs::read_to_string(repository_file("docs/architecture.md")).unwrap());
     assert_eq!(Vec::from_iter(crates.keys()), ["aggregator", "cli", "collector", "model", "transport"]);
     let mut wrong = Vec::new();
     for (name, layers) in &crates {
-        let source = checkout().join(name).join("src");
+        let source = repository_file(name).join("src");
         let is_there = |module: &String| source.join(module).is_dir() || source.join(format!("{module}.rs")).is_file();
         wrong.extend(layers.keys().filter(|it| !is_there(it)).map(|it| format!("{name}: there is no module {it}")));
         for file in rust_files(&source) {
@@ -122,7 +120,7 @@ fn an_import_against_the_layers_is_found_however_it_is_written() {
 
 #[test]
 fn no_handler_takes_all_the_parts_of_the_aggregator() {
-    let api = checkout().join("aggregator/src/api");
+    let api = repository_file("aggregator/src/api");
     let names_it = |file: &PathBuf| std::fs::read_to_string(file).unwrap().contains("ApiParts");
     let found = BTreeSet::from_iter(rust_files(&api).into_iter().filter(names_it));
     assert_eq!(found, BTreeSet::from(["cpln/mod.rs", "mod.rs", "parts.rs", "server.rs"].map(|file| api.join(file))));

@@ -98,7 +98,8 @@ mod postgres {
     #[tokio::test(flavor = "multi_thread")]
     async fn a_restore_that_is_refused_or_fails_does_not_migrate_the_store() {
         let server = stocked(Store::embedded()).await;
-        let (before, file) = (server.everything().await, server.backup().await);
+        let before = server.everything().await;
+        let file = server.backup().await;
         let whole = std::fs::read(&file).unwrap();
         let store = Store::from_dump("tests/contracts/store-postgres-1.sql");
         assert_mentions(&restore(&file, store.storage(), false).await.unwrap_err(), &["--replace"]);

@@ -18,7 +18,8 @@ fn rows(list: &Value) -> Vec<String> {
 async fn they_are_listed_soonest_first_within_a_tokens_limits_and_not_as_valid_once_unseen() {
     let server = Server::new().await;
     let now = server.get("/v1/certificates").await["time"].as_str().unwrap().parse().unwrap();
-    let (mut oslo, mut rome) = (server.location("oslo", &["shop/plain"]).await, server.location("rome", &[]).await);
+    let mut oslo = server.location("oslo", &["shop/plain"]).await;
+    let mut rome = server.location("rome", &[]).await;
     let shop = || vec![certified("shop/web", "www.test", now, 60), certified("shop/cart", "www.test", now, 60)];
     oslo.report([shop(), vec![certified("bank/pay", "pay.test", now, 3)]].concat()).await;
     rome.report([shop(), vec![certified("shop/old", "old.test", now, -1)]].concat()).await;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings};
+use adsum_aggregator::AlertRules;
 use adsum_model::link::Report;
 use adsum_model::observation::{HandEdit, reported_uid};
 use adsum_model::template::{Author, Field, FieldName, TemplateChange, TemplateFields};
@@ -171,8 +171,8 @@ fn scaled(to: u32, alter: impl FnOnce(&mut Observation)) -> Report {
 #[tokio::test]
 async fn an_autoscaler_gets_a_few_entries_a_day_and_one_before_an_outage() {
     // The location is silent for a moment after each step of the clock, which must put no alert in the history.
-    let rules = || AlertRules { delays: vec!["off".parse().unwrap()], ..AlertRules::default() };
-    let server = Server::alerting(move || AlertSettings { rules: rules(), ..AlertSettings::default() }).await;
+    let rules = AlertRules { delays: vec!["off".parse().unwrap()], ..AlertRules::default() };
+    let server = Server::with_alert_rules(rules).await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
     let autoscaled =
         |it: &mut Observation| it.autoscaler = Some(Autoscaler { name: "web".into(), ..Autoscaler::default() }.into());

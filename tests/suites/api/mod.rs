@@ -48,7 +48,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use adsum_aggregator::{Aggregator, AlertSettings, Clock, Limits, PublicAddress, Retention, SessionLimits, Settings};
+use adsum_aggregator::{
+    Aggregator, AlertRules, AlertSettings, Clock, Limits, PublicAddress, Retention, SessionLimits, Settings,
+};
 use adsum_model::{Thresholds, Timestamp};
 use adsum_tests::scripted::{Scripted, report};
 use adsum_tests::{WAIT_TIMEOUT, endpoint};
@@ -149,6 +151,10 @@ impl Server {
 
     async fn alerting(alerts: impl Fn() -> AlertSettings + 'static) -> Self {
         Setup { alerts: Box::new(alerts), ..Setup::on(Store::under_test()) }.start().await
+    }
+
+    async fn with_alert_rules(rules: AlertRules) -> Self {
+        Self::alerting(move || AlertSettings { rules: rules.clone(), ..AlertSettings::default() }).await
     }
 
     /// On a store that is made from one of the repository's SQL files.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings, Clock};
+use adsum_aggregator::{AlertRules, Clock};
 use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::{Kind, Reason, Timestamp};
@@ -178,11 +178,7 @@ async fn what_was_pushed_out_of_the_history_or_never_in_it_is_unknown() {
 
 #[tokio::test]
 async fn a_period_has_its_alerts_and_silences_and_a_limited_token_no_comment() {
-    let server = Server::alerting(|| AlertSettings {
-        rules: AlertRules::raising([AlertKind::Down]),
-        ..AlertSettings::default()
-    })
-    .await;
+    let server = Server::with_alert_rules(AlertRules::raising([AlertKind::Down])).await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
     let from = server.moment();
     oslo.report(vec![crashing("shop/web", "v1")]).await;

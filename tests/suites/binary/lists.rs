@@ -56,7 +56,9 @@ fn a_watch_on_a_state_shows_what_enters_and_leaves_it_and_keeps_what_goes_out_of
     let server = AggregatorProcess::start("--silent-after 6s");
     let oslo = server.live_collector_with("oslo", || vec![crashing("shop/api"), report("shop/web", "v1", 3)]);
     let watch = |format| server.user.start(&format!("get-deployments --watch --state failed,down -o {format}"));
-    let (json, names, table) = (watch("json"), watch("name"), watch("table"));
+    let json = watch("json");
+    let names = watch("name");
+    let table = watch("table");
     let last = |workload: &str| {
         let record = json.records().into_iter().rfind(|it| it["workload"] == workload).unwrap_or_default();
         json!([record["status"]["state"] == "unknown", record["removed"], record["name"]])

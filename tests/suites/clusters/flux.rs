@@ -1,8 +1,7 @@
 //! Flux's objects under its own CRDs. Its controllers cannot run here, so the tests write the statuses that they would.
 
-use std::process::Command;
-
 use adsum_tests::lab::{SERVE, workload};
+use adsum_tests::process::packaging_tool;
 use serde_json::{Value, json};
 
 use super::SingleCluster;
@@ -14,8 +13,7 @@ const URL: &str = "https://bot:planted-hunter2@git.example/acme/fleet";
 const TIME: &str = "2026-01-01T00:00:00Z";
 
 fn install_crds(lab: &SingleCluster) {
-    let path = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/packaging")).args(["path", "flux"]).output().unwrap();
-    let mut flux = lab.server.user.program(String::from_utf8(path.stdout).unwrap().trim());
+    let mut flux = lab.server.user.program(packaging_tool("flux"));
     flux.args(["install", "--export", "--components", "source-controller,kustomize-controller,helm-controller"]);
     let objects: Vec<Value> =
         serde_saphyr::from_multiple(&String::from_utf8(flux.output().unwrap().stdout).unwrap()).unwrap();

@@ -69,7 +69,8 @@ fn stages(user: &User) -> Vec<String> {
 #[test]
 fn a_release_is_followed_through_a_failed_hook_a_crash_a_rollback_and_a_change_of_members() {
     let fleet = Fleet::start("", "");
-    let (user, both) = (&fleet.server.user, [&fleet.east, &fleet.west]);
+    let user = &fleet.server.user;
+    let both = [&fleet.east, &fleet.west];
 
     // A first release must reach both.
     assert_eq!(upgrade(user, &both[..1], "1.0.0", "{}"), [0]);
@@ -156,7 +157,8 @@ fn a_release_is_followed_through_a_failed_hook_a_crash_a_rollback_and_a_change_o
 fn a_change_of_configuration_alone_never_passes_on_the_old_pods_though_the_watch_lags() {
     let cluster = Cluster::up("east");
     let server = AggregatorProcess::start("");
-    let (user, lag) = (&server.user, LaggingProxy::before(&cluster));
+    let user = &server.user;
+    let lag = LaggingProxy::before(&cluster);
     user.write("lagging", &lag.kubeconfig());
     let _collector = server.collector("east", "--kubeconfig lagging");
     assert_eq!(upgrade(user, &[&cluster], "1.0.0", "{}"), [0]);

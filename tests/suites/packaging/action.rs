@@ -8,13 +8,15 @@ use adsum_tests::process::{Process, User};
 use adsum_tests::scripted::{failing, report};
 use serde_json::Value;
 
-use super::in_checkout;
 use crate::assert_mentions;
 use crate::binary::{ADMIN, AggregatorProcess};
+use crate::contracts::repository_file;
 
 fn step(server: &AggregatorProcess, inputs: &[(&str, &str)]) -> Command {
-    let action: Value = serde_saphyr::from_str(&std::fs::read_to_string(in_checkout("action.yml")).unwrap()).unwrap();
-    let (user, step) = (&server.user, &action["runs"]["steps"][0]);
+    let action: Value =
+        serde_saphyr::from_str(&std::fs::read_to_string(repository_file("action.yml")).unwrap()).unwrap();
+    let user = &server.user;
+    let step = &action["runs"]["steps"][0];
     let endpoint = format!("https://127.0.0.1:{}", server.port);
     let inputs = [inputs, &[("endpoint", &endpoint), ("token", ADMIN)]].concat();
     assert!(inputs.iter().all(|(name, _)| action["inputs"][name].is_object()), "{inputs:?}");
@@ -34,7 +36,7 @@ fn step(server: &AggregatorProcess, inputs: &[(&str, &str)]) -> Command {
         user.write(file, "");
         command.env(variable, user.home().join(file));
     }
-    command.env("GITHUB_ACTION_PATH", in_checkout("")).env("RUNNER_TEMP", user.home());
+    command.env("GITHUB_ACTION_PATH", repository_file("")).env("RUNNER_TEMP", user.home());
     command
 }
 
@@ -90,7 +92,8 @@ fn the_action_exits_as_the_gate_does_and_writes_its_table_to_the_summary() {
 fn without_adsum_on_the_path_the_action_fetches_its_own_release_and_checks_it() {
     let server = AggregatorProcess::on(None, "");
     let _collector = server.live_collector("oslo", 1);
-    let (user, version) = (&server.user, env!("CARGO_PKG_VERSION"));
+    let user = &server.user;
+    let version = env!("CARGO_PKG_VERSION");
     let name = format!("adsum-{version}-linux-{}", if cfg!(target_arch = "x86_64") { "amd64" } else { "arm64" });
     let folder = user.home().join(format!("acme/adsum/releases/download/v{version}"));
     std::fs::create_dir_all(folder.join(&name)).unwrap();

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use adsum_tests::process::User;
 use serde_json::{Value, json};
 
-use super::{AGGREGATOR, COLLECTOR, Rendered, chart, in_checkout, template};
+use super::{AGGREGATOR, COLLECTOR, Rendered, chart, template};
 use crate::binary::AggregatorProcess;
+use crate::contracts::repository_file;
 use crate::{assert_each, assert_mentions, fetch};
 
 const TOKEN: &str = "planted-token-of-thirty-two-chars";
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
 
 fn read(path: &str) -> String {
-    std::fs::read_to_string(in_checkout(path)).unwrap()
+    std::fs::read_to_string(repository_file(path)).unwrap()
 }
 
 /// The plural of each `KIND.GROUP` that `rbac.operators` grants.
@@ -180,7 +181,8 @@ fn backups_are_off_by_default_and_go_through_the_service_which_does_not_select_t
 
     let rendered = Rendered::of(&aggregator, &json!({"backup": {"schedule": "@daily"}}), AGGREGATOR);
     let pod = &rendered.object("CronJob")["spec"]["jobTemplate"]["spec"]["template"];
-    let (service, name) = (rendered.object("Service"), "app.kubernetes.io/name");
+    let service = rendered.object("Service");
+    let name = "app.kubernetes.io/name";
     assert_ne!(pod["metadata"]["labels"][name], service["spec"]["selector"][name]);
     let url =
         format!("http://{}:{}", service["metadata"]["name"].as_str().unwrap(), service["spec"]["ports"][0]["port"]);
@@ -335,7 +337,7 @@ fn the_application_set_names_the_chart_and_values_that_it_takes() {
     let example = read("deploy/argocd/collectors.yaml").replace("{{ .nameNormalized }}", "eu-1");
     let set: Value = serde_saphyr::from_str(&example).unwrap();
     let source = &set["spec"]["template"]["spec"]["source"];
-    let chart = in_checkout(&format!("deploy/helm/{}", source["chart"].as_str().unwrap()));
+    let chart = repository_file(&format!("deploy/helm/{}", source["chart"].as_str().unwrap()));
     let rendered = Rendered::of(&chart, &source["helm"]["valuesObject"], "");
     assert_eq!(rendered.variable("ADSUM_LOCATION"), "eu-1");
     assert!(rendered.0.iter().all(|it| it["kind"] != "Secret"));

@@ -8,29 +8,23 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use adsum_tests::process::{Process, User};
+use adsum_tests::process::{Process, User, packaging_tool};
 use serde_json::Value;
+
+use crate::contracts::repository_file;
 
 /// The least that each chart takes.
 const COLLECTOR: &str = "--set location=eu-1,endpoint=https://adsum.example.com,existingSecret=own";
 const AGGREGATOR: &str = "--set behindTlsProxy=true,existingSecret=own";
 
-fn in_checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
-}
-
 fn chart(part: &str) -> PathBuf {
-    in_checkout(&format!("deploy/helm/adsum-{part}"))
+    repository_file(&format!("deploy/helm/adsum-{part}"))
 }
 
 /// Helm, in a home that has no kubeconfig.
 fn helm(user: &User) -> Command {
-    static PATH: LazyLock<String> = LazyLock::new(|| {
-        let output = Command::new(in_checkout("tests/packaging")).args(["path", "helm"]).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
-    });
-    user.program(PATH.trim())
+    static PATH: LazyLock<String> = LazyLock::new(|| packaging_tool("helm"));
+    user.program(PATH.as_str())
 }
 
 /// The manifests of a release named `adsum`, or why there are none. `flags` outrank `values`.

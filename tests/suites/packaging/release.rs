@@ -7,13 +7,14 @@ use adsum_tests::lab::strip;
 use adsum_tests::process::{Process, User};
 use serde_json::json;
 
-use super::{AGGREGATOR, COLLECTOR, Rendered, helm, in_checkout};
+use super::{AGGREGATOR, COLLECTOR, Rendered, helm};
+use crate::contracts::repository_file;
 use crate::{assert_each, assert_mentions, fetch};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn release(user: &User, image: &str) -> (Option<i32>, String, String) {
-    let mut command = Command::new(in_checkout("deploy/release"));
+    let mut command = Command::new(repository_file("deploy/release"));
     command.current_dir(user.home()).args(["--binary", "built", "dist"]).env("ADSUM_IMAGE", image);
     Process::start(command).outcome()
 }

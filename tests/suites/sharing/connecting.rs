@@ -1,9 +1,9 @@
 //! `--database-url`: TLS, and databases that cannot be used.
 
+use adsum_tests::authority::Authority;
 use adsum_tests::postgres::{Postgres, url_at};
 use adsum_tests::process::{User, fixed_port};
 use adsum_tests::relay::Relay;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::assert_mentions;
 
@@ -18,22 +18,14 @@ fn assert_refused(user: &User, url: &str, expected: &[&str]) {
     assert!(!message.contains("secret"), "{message}");
 }
 
-fn authority() -> CertifiedIssuer<'static, KeyPair> {
-    let mut parameters = CertificateParams::default();
-    parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    parameters.distinguished_name.push(DnType::CommonName, "authority");
-    CertifiedIssuer::self_signed(parameters, KeyPair::generate().unwrap()).unwrap()
-}
-
 #[test]
 fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
     let mut user = User::default();
-    let ca = authority();
-    let key = KeyPair::generate().unwrap();
-    let certificate = CertificateParams::new(["localhost".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
-    let postgres = Postgres::with_tls(&certificate.pem(), &key.serialize_pem());
+    let ca = Authority::named("authority");
+    let (certificate, key) = ca.issue("localhost", [-1, 89]);
+    let postgres = Postgres::with_tls(&certificate, &key);
     user.write("ca.crt", &ca.pem());
-    user.write("other.crt", &authority().pem());
+    user.write("other.crt", &Authority::named("authority").pem());
     let by_address = postgres.url(&postgres.create_database());
     let by_name = by_address.replace("127.0.0.1", "localhost");
     for (url, parameters, expected) in [
@@ -53,7 +45,7 @@ fn the_certificate_and_its_name_are_checked_whatever_the_mode() {
     let encrypted = "SELECT bool_and(ssl) FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'adsum'";
     adsum_tests::eventually(|| postgres.sql("postgres", encrypted), |all| all == "t");
 
-    user.write("ca.crt", &authority().pem());
+    user.write("ca.crt", &Authority::named("authority").pem());
     postgres.sql("postgres", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'adsum'");
     running.await_output("invalid peer certificate");
     user.write("ca.crt", &ca.pem());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings};
+use adsum_aggregator::AlertRules;
 use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::{Problem, Reason};
@@ -44,8 +44,7 @@ fn workloads(name: &str) -> Vec<Report> {
 /// `shop/checkout` has failed in the 15 locations of prod that can be seen, `us-9` has just died, and two locations
 /// never connected.
 pub async fn start() -> Server {
-    let rules = || AlertRules::raising([AlertKind::Failed]);
-    let server = Server::alerting(move || AlertSettings { rules: rules(), ..AlertSettings::default() }).await;
+    let server = Server::with_alert_rules(AlertRules::raising([AlertKind::Failed])).await;
     let numbered = |region: &'static str, last| (1..=last).map(move |number| format!("{region}-{number}"));
     let prod = LONG.map(String::from).into_iter().chain(numbered("eu", 4)).chain(numbered("us", 9));
     let all = prod.map(|name| (name, "prod")).chain(numbered("test", 3).map(|name| (name, "staging")));

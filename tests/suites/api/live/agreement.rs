@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings};
-use adsum_model::api::AlertKind;
-use adsum_model::api::StateOrMissing;
+use adsum_aggregator::AlertRules;
+use adsum_model::api::{AlertKind, StateOrMissing};
 use adsum_model::link::Report;
 use adsum_model::{Hold, Kind, Reason, WorkloadKey};
 use adsum_tests::process::User;
@@ -28,8 +27,7 @@ const LOCATION_FILTERS: [Filter<'static>; 4] =
 
 /// Nothing changes in it once this returns, since the clock stands still.
 async fn untidy_fleet() -> Server {
-    let rules = || AlertRules::raising([AlertKind::Failed, AlertKind::Down]);
-    let server = Server::alerting(move || AlertSettings { rules: rules(), ..AlertSettings::default() }).await;
+    let server = Server::with_alert_rules(AlertRules::raising([AlertKind::Failed, AlertKind::Down])).await;
     server.follow(FLEET_FILE).await.unwrap();
     let usual = ["bank/api", "shop/cart", "shop/db", "shop/web"];
     drop(server.location("expired", &usual).await);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use adsum_aggregator::{AlertRules, AlertSettings, Clock};
+use adsum_aggregator::{AlertRules, Clock};
 use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::{Kind, ReleaseMembership, ReleaseRef, SyncStatus, Tool, WorkloadKey};
@@ -94,8 +94,7 @@ async fn there_is_no_all_clear_while_a_search_leaves_out_trouble_or_the_aggregat
 
 #[tokio::test]
 async fn a_search_narrows_the_alerts_and_counts_the_rest() {
-    let rules = || AlertRules::raising([AlertKind::Failed]);
-    let server = Server::alerting(move || AlertSettings { rules: rules(), ..AlertSettings::default() }).await;
+    let server = Server::with_alert_rules(AlertRules::raising([AlertKind::Failed])).await;
     drop(server.location("rome", &["shop/web"]).await);
     let mut oslo = server.location("oslo", &[]).await;
     server.label("oslo", json!({"tier": "gold"})).await;

@@ -21,7 +21,9 @@ struct Company {
 
 impl Company {
     fn new() -> Self {
-        let (files, port, callback_port) = (User::default(), fixed_port(), fixed_port());
+        let files = User::default();
+        let port = fixed_port();
+        let callback_port = fixed_port();
         let home = files.home().display();
         files.write("secret", "client-secret\n");
         files.write(

@@ -12,7 +12,8 @@ use crate::assert_mentions;
 fn a_scheduled_backup_or_a_file_is_restored_through_the_chart() {
     let lab = ChartCluster::new("restore");
     let (user, port) = lab.admin("https");
-    let (home, endpoint) = (user.home().display(), format!("https://10.244.0.1:{port}"));
+    let home = user.home().display();
+    let endpoint = format!("https://10.244.0.1:{port}");
     lab.provide_volume(&user, "adsum-aggregator");
     lab.provide_volume(&user, "adsum-aggregator-backup");
     lab.kubectl(&format!("create secret tls tls --cert {home}/tls.crt --key {home}/tls.key"));

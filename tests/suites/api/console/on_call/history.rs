@@ -1,6 +1,6 @@
 //! A workload's history, where it has more than changes of state.
 
-use adsum_aggregator::{AlertRules, AlertSettings};
+use adsum_aggregator::AlertRules;
 use adsum_model::Reason;
 use adsum_model::api::AlertKind;
 use adsum_model::template::RESTART_FIELD;
@@ -17,8 +17,7 @@ use crate::assert_mentions;
 #[tokio::test(flavor = "multi_thread")]
 async fn scaling_alerts_and_silences_are_told_and_leave_the_timeline_whole() {
     let browser = Browser::start();
-    let rules = || AlertRules::raising([AlertKind::Failed]);
-    let server = Server::alerting(move || AlertSettings { rules: rules(), ..Default::default() }).await;
+    let server = Server::with_alert_rules(AlertRules::raising([AlertKind::Failed])).await;
     let mut collector = Scripted::connect(&server.enrol("eu-1").await, "eu-1", "first").await;
     collector.sync("cluster").await;
     collector.report(vec![V1.ready(Some(Template("v0", V1.1)))]).await;
