@@ -1,6 +1,7 @@
 //! Points in time. This is the only file that knows the date library.
 
 use std::fmt;
+use std::num::NonZero;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
@@ -10,9 +11,16 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
 /// A time to the millisecond, written as RFC 3339 in UTC.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
 #[schema(value_type = String, format = DateTime)]
-pub struct Timestamp(i64);
+// It counts from 1, so that an absent time takes no more room than a present one.
+pub struct Timestamp(NonZero<u64>);
+
+impl Default for Timestamp {
+    fn default() -> Self {
+        Self::from_millis(0)
+    }
+}
 
 impl Timestamp {
     /// The end of year 9999. Arithmetic stops here and at 1970, so that every value can be written and read back.
@@ -20,12 +28,12 @@ impl Timestamp {
 
     /// From milliseconds since 1970.
     pub fn from_millis(millis: i64) -> Self {
-        Self(millis.clamp(0, Self::LATEST_MILLIS))
+        Self(NonZero::<u64>::MIN.saturating_add(millis.clamp(0, Self::LATEST_MILLIS).cast_unsigned()))
     }
 
     /// Milliseconds since 1970.
     pub fn millis(self) -> i64 {
-        self.0
+        self.0.get().cast_signed() - 1
     }
 
     /// Reads an HTTP `Date` header.
@@ -35,7 +43,7 @@ impl Timestamp {
 
     /// How long after `earlier` this is, or zero.
     pub fn since(self, earlier: Self) -> Duration {
-        Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+        Duration::from_millis(self.0.get().saturating_sub(earlier.0.get()))
     }
 
     /// Such as `52m ago`.
@@ -49,7 +57,7 @@ impl Timestamp {
     }
 
     fn format(self, precision: SecondsFormat) -> String {
-        DateTime::from_timestamp_millis(self.0).unwrap_or_default().to_rfc3339_opts(precision, true)
+        DateTime::from_timestamp_millis(self.millis()).unwrap_or_default().to_rfc3339_opts(precision, true)
     }
 }
 
@@ -92,7 +100,7 @@ impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_add_unsigned(millis(duration)))
+        Self::from_millis(self.millis().saturating_add_unsigned(millis(duration)))
     }
 }
 
@@ -100,7 +108,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self::from_millis(self.0.saturating_sub_unsigned(millis(duration)))
+        Self::from_millis(self.millis().saturating_sub_unsigned(millis(duration)))
     }
 }
 

@@ -52,7 +52,9 @@ impl Runners {
     }
 
     async fn gitlab(&self, number: usize, fails: bool) {
-        let (project, slot, word) = (number % 37, number % 23, word(LETTERS_AND_DIGITS, 8));
+        let project = number % 37;
+        let slot = number % 23;
+        let word = word(LETTERS_AND_DIGITS, 8);
         let name = format!("runner-t3x9ab2c-project-{project}-concurrent-{slot}-{word}");
         self.delete_soon(vec![self.pod(json!({"name": name}), &spec("runner"), fails).await]).await;
     }

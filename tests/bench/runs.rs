@@ -56,7 +56,8 @@ pub fn run(figures: &mut Figures, runs: usize, per_hour: u32) {
         };
         sample(&aggregator, &collector, runs, progress)
     });
-    let (middle, last) = (&samples[SAMPLES / 2], &samples[SAMPLES]);
+    let middle = &samples[SAMPLES / 2];
+    let last = &samples[SAMPLES];
     figures.note("rate", last.runs as f64 * 3_600.0 / last.time.as_secs_f64(), "runs an hour");
     for (column, who) in ["collector", "aggregator"].into_iter().enumerate() {
         let growth = last.resident[column] - middle.resident[column];
@@ -156,7 +157,8 @@ fn sample(aggregator: &Aggregator, collector: &Process, runs: usize, progress: i
         let before = samples.last().unwrap_or(&now);
         let each =
             [0, 1].map(|it| (cpu[it] - before.cpu[it]).as_secs_f64() * 1e3 / (now.runs - before.runs).max(1) as f64);
-        let (seconds, history) = (now.time.as_secs(), items(aggregator, "history").len());
+        let seconds = now.time.as_secs();
+        let history = items(aggregator, "history").len();
         println!(
             "  {:>7}  {seconds:>7}  {records:>7}  {history:>7}  {:>14.1}  {:>12.1}  {:>15.1}  {:>12.1}",
             now.runs, resident[0], each[0], resident[1], each[1]

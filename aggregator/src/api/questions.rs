@@ -139,14 +139,11 @@ pub(super) async fn history(
     InQuery(page): InQuery<PageParameters>,
     InQuery(PeriodParameters { from, to }): InQuery<PeriodParameters>,
 ) -> JsonResult<History> {
-    let mut selection = reader.select_resolved(&filter)?;
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(ApiError::bad_request("`from` is later than `to`"));
     }
+    let selection = history::select(&reader, &filter, from.or(to)).await?;
     let now = reader.shared.now();
-    if let Some(time) = from.or(to).filter(|time| *time < now && selection.selects_by_labels()) {
-        selection.add_locations_of(&reader.at(Some(time)).await?.shared.read())?;
-    }
     let mut bounds = page.bounds(now, reader.sources.store.retention.age)?;
     bounds.since = from.unwrap_or(bounds.since.min(to.unwrap_or(now)));
     bounds.until = to.or(from.map(|_| now));

@@ -130,7 +130,7 @@ impl Client {
 
     async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
         let is_probe = ["/healthz", "/readyz"].contains(&request.uri().path());
-        self.connection.is_being_answered();
+        self.connection.begin_answer();
         // So a token that was made or revoked through another aggregator counts at once, and no list goes back in time.
         if let Some(writer) = self.shared_store.as_ref().filter(|_| !is_probe) {
             let deadline = writer.failure().map_or(CATCH_UP_DEADLINE, |_| CATCH_UP_DEADLINE / 10);
@@ -142,14 +142,14 @@ impl Client {
         let request = request.map(|body| match body.is_end_stream() {
             true => Body::empty(),
             false => {
-                self.connection.awaits_client();
+                self.connection.await_client();
                 // Whoever has read the body, or will not, drops it.
                 Body::from_stream(Body::new(body).into_data_stream().inspect(move |_| _ = &arriving))
             }
         });
         let overdue = async {
             if timeout(self.request_timeout, arrived).await.is_ok() {
-                self.connection.is_being_answered();
+                self.connection.begin_answer();
                 std::future::pending::<()>().await;
             }
         };
@@ -157,7 +157,7 @@ impl Client {
             response = self.router.call(request) => response,
             () = overdue => Ok(too_slow(self.request_timeout)),
         };
-        self.connection.awaits_client();
+        self.connection.await_client();
         response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(busy))
     }
 }

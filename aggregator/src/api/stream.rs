@@ -224,7 +224,7 @@ impl WatchStream {
             changes.extend(after.take_while(|it| it.cursor.number <= *unread.end()).take(BATCH).cloned());
         }
         if changes.len() < BATCH {
-            self.feed.has_read_all();
+            self.feed.mark_all_read();
         }
         let time = (heartbeat_due && changes.len() < BATCH).then(|| shared.now());
         let heartbeat = time.filter(|time| !self.is_overdue(&view, *time)).map(|time| self.heartbeat(&view, time));

@@ -49,26 +49,26 @@ impl Connections {
         let _slot = self.slots.clone().acquire_owned().await.ok()?;
         let evicted = CancellationToken::new();
         let connection = Connection { waiting: self.waiting.clone(), position: AtomicU64::new(0), evicted, _slot };
-        connection.awaits_client();
+        connection.await_client();
         Some(connection)
     }
 }
 
 impl Connection {
-    pub(crate) fn awaits_client(&self) {
+    pub(crate) fn await_client(&self) {
         let waiting = &mut *self.waiting.lock();
         waiting.last += 1;
         waiting.evictions.remove(&self.position.swap(waiting.last, Ordering::Relaxed));
         waiting.evictions.insert(waiting.last, self.evicted.clone());
     }
 
-    pub(crate) fn is_being_answered(&self) {
+    pub(crate) fn begin_answer(&self) {
         self.waiting.lock().evictions.remove(&self.position.load(Ordering::Relaxed));
     }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        self.is_being_answered();
+        self.begin_answer();
     }
 }

@@ -127,7 +127,8 @@ impl Link {
             FromCollector::Reports(_) if !self.exchange.synced => Err(malformed("reports came before the sync")),
             FromCollector::Reports(reports) => {
                 let (syncs, records) = reports.into_iter().partition(|it| Tool::of_sync_kind(&it.key.kind).is_some());
-                let (syncs, records) = (ingest_sync::read(syncs), ingest::read(&self.location, records));
+                let syncs = ingest_sync::read(syncs);
+                let records = ingest::read(&self.location, records);
                 let links = links.clone();
                 self.commit(move |view, location, now| {
                     let mut changes = ingest::decide(&links, view, location, records, now)?;

@@ -8,6 +8,7 @@ use adsum_model::link::{MAX_OBSERVATION_BYTES, Report, ReportBody};
 use adsum_model::{
     Digest, Judgement, LocationName, Observation, RolloutTimeline, Text, Timestamp, WorkloadKey, json_error, scrub,
 };
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::{Decision, Links, refuse};
@@ -32,7 +33,7 @@ pub(super) fn read(location: &LocationName, mut reports: Vec<Report>) -> Updates
     let update = |report: Report| {
         let digest = Digest::of(report.content().as_bytes());
         let observed = match report.body {
-            ReportBody::Observation(json) => parse_observation(json),
+            ReportBody::Observation(json) => parse_report(&json).map(|it| (interning::share(it), json)),
             ReportBody::Unreadable(why) => Err(scrub(&why)),
             ReportBody::Deleted => return (report.key, None),
         };
@@ -41,16 +42,13 @@ pub(super) fn read(location: &LocationName, mut reports: Vec<Report>) -> Updates
     reports.into_iter().map(update).collect()
 }
 
-fn parse_observation(json: Box<RawValue>) -> Result<(Observation, Box<RawValue>), Text> {
+pub(super) fn parse_report<T: DeserializeOwned>(json: &RawValue) -> Result<T, Text> {
     if json.get().len() > MAX_OBSERVATION_BYTES {
         return Err("its collector's report is too large".into());
     }
-    match serde_json::from_str(json.get()) {
-        Ok(observation) => Ok((interning::share(observation), json)),
-        Err(error) => {
-            Err(format!("cannot read its collector's report: {}; a newer aggregator may", json_error(&error)).into())
-        }
-    }
+    serde_json::from_str(json.get()).map_err(|error| {
+        format!("cannot read its collector's report: {}; a newer aggregator may", json_error(&error)).into()
+    })
 }
 
 pub(super) fn decide(links: &Links, view: &View, location: &Location, updates: Updates, now: Timestamp) -> Decision {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use adsum_model::link::{MAX_OBSERVATION_BYTES, Report, ReportBody};
+use adsum_model::link::{Report, ReportBody};
 use adsum_model::release::SyncMemo;
-use adsum_model::{Digest, ReleaseName, SyncStatus, Text, Timestamp, WorkloadKey, json_error, scrub};
+use adsum_model::{Digest, ReleaseName, SyncStatus, Text, Timestamp, WorkloadKey, scrub};
 
+use super::ingest::parse_report;
 use super::{Decision, Links, refuse};
 use crate::state::{Change, Location, SyncEntry, View};
 
@@ -13,18 +14,10 @@ use crate::state::{Change, Location, SyncEntry, View};
 type Update = Option<(Digest, Result<SyncStatus, Text>)>;
 pub(super) type SyncUpdates = BTreeMap<WorkloadKey, Update>;
 
-fn parse(json: &str) -> Result<SyncStatus, Text> {
-    if json.len() > MAX_OBSERVATION_BYTES {
-        return Err("its collector's report is too large".into());
-    }
-    serde_json::from_str(json)
-        .map_err(|error| format!("cannot read its collector's report: {}", json_error(&error)).into())
-}
-
 pub(super) fn read(reports: Vec<Report>) -> SyncUpdates {
     let update = |Report { key, body }: Report| {
         let status = match body {
-            ReportBody::Observation(json) => parse(json.get()),
+            ReportBody::Observation(json) => parse_report(&json),
             ReportBody::Unreadable(why) => Err(scrub(&why)),
             ReportBody::Deleted => return (key, None),
         };
@@ -42,7 +35,8 @@ pub(super) fn decide(
     updates: SyncUpdates,
     now: Timestamp,
 ) -> Decision {
-    let (name, incarnation) = (&location.name, location.incarnation);
+    let name = &location.name;
+    let incarnation = location.incarnation;
     let most = links.limits.records_per_location as usize;
     let added = updates.iter().filter(|(key, update)| update.is_some() && view.sync(name, key).is_none()).count();
     if added > 0 && view.syncs_in(name).len() + added > most {
@@ -60,7 +54,8 @@ pub(super) fn decide(
         let unreadable = read.as_ref().err().cloned();
         let status = read.ok().or_else(|| Some(before?.status.clone())).unwrap_or_default();
         let memo = SyncMemo::update(before.map(|it| (&it.memo, &it.status)), &status, now);
-        let (location, WorkloadKey { namespace, name, kind }) = (name.clone(), key);
+        let location = name.clone();
+        let WorkloadKey { namespace, name, kind } = key;
         let name = ReleaseName { namespace, name };
         Some(Change::Sync(SyncEntry { location, kind, name, incarnation, digest, status, unreadable, memo }.into()))
     };

@@ -49,7 +49,11 @@ fn troubles<'a>(problems: impl Iterator<Item = &'a WorkloadProblem>, now: Timest
 pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
     let FleetStatus { all_clear, overview, changes, unseen, faults, time, .. } =
         query::status::read(reader.at(arguments.at).await?, &arguments.filter()).await?;
-    let verdict = if all_clear && unseen.is_empty() { "All clear" } else { "Not all clear" };
+    let verdict = match (all_clear, unseen.is_empty()) {
+        (true, true) => "All clear",
+        (true, false) => "All clear in what is watched",
+        (false, _) => "Not all clear",
+    };
     let headline = match overview.states.is_empty() {
         true => "No record is selected, so there is nothing to judge.".to_owned(),
         false => format!(
@@ -177,7 +181,7 @@ pub(super) async fn commit(reader: &Reader, arguments: &Arguments) -> Result<Ans
 
 pub(super) async fn history(reader: &Reader, arguments: &Arguments) -> Result<Answer, QueryError> {
     let period = arguments.since.as_deref().map(parse_duration).transpose().map_err(QueryError::BadDuration)?;
-    let selection = reader.select_resolved(&arguments.filter())?;
+    let selection = query::history::select(reader, &arguments.filter(), arguments.until).await?;
     let since = period.map(|period| reader.shared.now() - period).unwrap_or_default();
     let bounds = PageBounds { before: i64::MAX, since, until: arguments.until, limit: MAX_HISTORY_ROWS };
     let history = query::history::read(reader, &selection, bounds).await?;

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use adsum_model::api::{History, Transition, TransitionDetail, TransitionEvent};
-use adsum_model::{LocationName, WorkloadKey, WorkloadRef, name_versions};
+use adsum_model::api::{Filter, History, Transition, TransitionDetail, TransitionEvent};
+use adsum_model::{LocationName, Timestamp, WorkloadKey, WorkloadRef, name_versions};
 
 use super::error::{QueryError, QueryResult};
 use super::reader::Reader;
@@ -16,6 +16,15 @@ use crate::store::{HistoryFilter, PageBounds};
 pub(super) const DEADLINE: Duration = Duration::from_secs(2);
 /// How many of a workload's later transitions are read, to tell where it existed at the time of a page.
 const MAX_LATER_ROWS: usize = 10_000;
+
+/// Labels and environments also pick the locations that they picked at `time`, which may have been retired since.
+pub(crate) async fn select(reader: &Reader, filter: &Filter, time: Option<Timestamp>) -> QueryResult<Selection> {
+    let mut selection = reader.select_resolved(filter)?;
+    if let Some(time) = time.filter(|time| *time < reader.shared.now() && selection.selects_by_labels()) {
+        selection.add_locations_of(&reader.at(Some(time)).await?.shared.read())?;
+    }
+    Ok(selection)
+}
 
 /// The selection's workload, if it has one, must have been resolved, as by [`Reader::select_resolved`].
 pub(crate) async fn read(reader: &Reader, selection: &Selection, bounds: PageBounds) -> QueryResult<History> {

@@ -28,8 +28,13 @@ impl ReleaseFilter {
     pub(crate) fn new(name: ReleaseName, access: &Access, view: &View) -> Self {
         let mut names = vec![name.name.clone()];
         let helm_releases = BTreeSet::from([name.clone()]);
-        let (syncs, inventory, namespaces) = Default::default();
-        let mut filter = Self { name, syncs, helm_releases, inventory, namespaces };
+        let mut filter = Self {
+            name,
+            syncs: BTreeMap::new(),
+            helm_releases,
+            inventory: BTreeSet::new(),
+            namespaces: BTreeSet::new(),
+        };
         while let Some(name) = names.pop() {
             for sync in view.syncs_related_to(&name).filter(|sync| sees_sync(access, sync)) {
                 let is_child = sync.status.parent.as_ref().is_some_and(|parent| filter.has_sync_meant_by(parent));

@@ -96,7 +96,7 @@ impl FeedSubscription {
         self.subscriber.unread.lock().clone()
     }
 
-    pub(crate) fn has_read_all(&self) {
+    pub(crate) fn mark_all_read(&self) {
         *self.subscriber.unread.lock() = None;
     }
 }

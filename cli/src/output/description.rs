@@ -1,18 +1,16 @@
 //! One record in full: its facts, its evidence step by step, and the tree of its versions.
 
-use std::io::Write;
-
 use adsum_model::record::{ContainerStatus, Status, VersionStatus};
 use adsum_model::verdict::{Condition, ConditionStatus, NOT_APPLICABLE};
 use adsum_model::{Record, Replica, State, Timestamp, count, first_few, printable, short_age};
 
 use super::records::tone;
 use super::table::{Cell, Table, Tone};
-use super::{certificates, indented, runs};
+use super::{certificates, indented, runs, write_answer};
 
-pub(crate) fn print(records: &[Record], now: Timestamp) -> std::io::Result<()> {
+pub(crate) fn print(records: &[Record], now: Timestamp) -> anyhow::Result<()> {
     let each: Vec<String> = records.iter().map(|record| describe(record, now)).collect();
-    anstream::stdout().write_all(each.join("\n").as_bytes())
+    write_answer(&each.join("\n"))
 }
 
 fn describe(record: &Record, now: Timestamp) -> String {

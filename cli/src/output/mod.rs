@@ -20,7 +20,7 @@ pub(crate) mod why;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use adsum_model::api::Unseen;
 use adsum_model::{first_few, printable};
@@ -67,7 +67,7 @@ pub(crate) fn print(format: Format, answer: &impl Serialize, table: impl FnOnce(
         Format::Name => return Ok(()),
         Format::Table | Format::Wide => table().lines(terminal_size().unzip().0).map(|line| line + "\n").collect(),
     };
-    Ok(anstream::stdout().write_all(text.as_bytes())?)
+    write_answer(&text)
 }
 
 /// With `-o name`, prints each name once, on a line of its own.
@@ -77,7 +77,19 @@ pub(crate) fn print_names(format: Format, names: impl IntoIterator<Item = impl T
     }
     let mut printed = HashSet::new();
     let names = names.into_iter().map(|it| it.to_string()).filter(|it| printed.insert(it.clone()));
-    Ok(std::io::stdout().write_all(String::from_iter(names.map(|it| printable(&it).into_owned() + "\n")).as_bytes())?)
+    write_answer(&name_lines(names))
+}
+
+pub(crate) fn name_lines(names: impl Iterator<Item = String>) -> String {
+    names.map(|name| printable(&name).into_owned() + "\n").collect()
+}
+
+/// A reader that has had enough does not end the command, whose exit code must still say whether it succeeded.
+fn write_answer(text: &str) -> anyhow::Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
 }
 
 /// Prints an answer as JSON or YAML, and nothing in another format.
@@ -93,7 +105,7 @@ pub(crate) fn print_done(format: Format, answer: &impl Serialize, sentence: &str
 /// Prints sentences, wrapped to fit a terminal.
 pub(crate) fn print_lines(lines: &[(String, Tone)]) -> anyhow::Result<()> {
     let wrapped = wrapped(lines, terminal_size().map_or(usize::MAX, |(columns, _)| columns));
-    Ok(anstream::stdout().write_all(String::from_iter(wrapped.into_iter().map(|line| line + "\n")).as_bytes())?)
+    write_answer(&String::from_iter(wrapped.into_iter().map(|line| line + "\n")))
 }
 
 /// A table's lines, indented to stand below a heading; none if it has no body.
@@ -104,7 +116,7 @@ fn indented(table: &Table, with_headings: bool) -> String {
 }
 
 fn print_indented(table: &Table, with_headings: bool) -> anyhow::Result<()> {
-    Ok(anstream::stdout().write_all(indented(table, with_headings).as_bytes())?)
+    write_answer(&indented(table, with_headings))
 }
 
 /// All of them, or the first few.

@@ -63,14 +63,14 @@ pub(super) enum Trust {
     Written,
 }
 
-/// What the cluster's objects say of an address.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What the cluster's objects say of an address. The last of these counts, since a Gateway can ask for any address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Holder {
     Unknown,
-    /// It is the cluster IP of a Service.
-    Service,
     /// An ingress controller has it.
     Gateway,
+    /// It is the cluster IP of a Service.
+    Service,
 }
 
 fn refusal(address: IpAddr, trust: Trust, holder: Holder, allowed: &[IpNet]) -> Option<&'static str> {
@@ -128,8 +128,7 @@ fn holder(address: IpAddr, cache: &ClusterCache) -> Holder {
         _ => Holder::Unknown,
     };
     let state = cache.state.lock();
-    let mut roles = state.index.referring_to(&ObjectRef::of_host(&address)).map(role);
-    roles.find(|role| *role != Holder::Unknown).unwrap_or(Holder::Unknown)
+    state.index.referring_to(&ObjectRef::of_host(&address)).map(role).max().unwrap_or(Holder::Unknown)
 }
 
 #[cfg(test)]

@@ -224,9 +224,13 @@ impl Index {
             None => {}
         }
         Arc::get_mut(&mut object).into_iter().for_each(|object| self.share_node_name(object));
-        let sibling = object.meta.owner.as_ref().and_then(|owner| self.by_owner.get(&owner.uid)?.last());
-        if let (Some(object), Some(sibling)) = (Arc::get_mut(&mut object), sibling) {
-            object.share_texts(sibling);
+        let last_child = |uid: &Text| self.by_owner.get(uid)?.last();
+        let relative = match &object.meta.owner {
+            Some(owner) => last_child(&owner.uid).or_else(|| self.owners_by_uid.get(&owner.uid)),
+            None => last_child(&object.meta.uid),
+        };
+        if let (Some(object), Some(relative)) = (Arc::get_mut(&mut object), relative) {
+            object.share_texts(relative);
         }
         let stands_alone = object.meta.membership.is_some() && object.meta.owner.is_none();
         if object.resource.is_workloads() || stands_alone || matches!(object.body, Body::Revision(_) | Body::Job(_)) {

@@ -1,5 +1,7 @@
 //! An object of any resource, as the index holds it.
 
+use std::sync::Arc;
+
 use adsum_model::{Autoscaler, RelatedWorkload, Text, Timestamp, WorkloadKey};
 
 use super::certificate::{Issuance, ManagedCertificate};
@@ -25,6 +27,9 @@ pub(crate) struct Object {
     pub(crate) meta: ObjectMeta,
     pub(crate) body: Body,
 }
+
+// A collector holds one for each pod, and with its `Arc`'s two counts it fills one of the allocator's size classes.
+const _: () = assert!(size_of::<Object>() <= 320 - 16);
 
 pub(crate) type PodEntry<'a> = (&'a ObjectMeta, &'a Pod);
 
@@ -61,7 +66,7 @@ pub(crate) struct ObjectMeta {
     pub(crate) uid: Text,
     pub(crate) resource_version: Text,
     /// Its controller, if it is in that one's record. Labels are never used: selectors can overlap.
-    pub(crate) owner: Option<Owner>,
+    pub(crate) owner: Option<Arc<Owner>>,
     /// Set if no built-in workload holds it.
     pub(crate) membership: Option<Box<Membership>>,
     /// The custom resource that owns it, where it has a record of its own all the same.
@@ -72,6 +77,7 @@ pub(crate) struct ObjectMeta {
     pub(crate) deleted: bool,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Owner {
     pub(crate) resource: Resource,
     pub(crate) name: Text,
@@ -91,7 +97,7 @@ impl Object {
         }
     }
 
-    /// Gives up its own copies of the long texts that a workload's pods, or its revisions, have in common.
+    /// Gives up its own copies of the long texts that a workload's pods, or it and its revisions, have in common.
     pub(crate) fn share_texts(&mut self, other: &Self) {
         let share = |own: &mut Text, others: &Text| {
             if own == others {
@@ -99,18 +105,22 @@ impl Object {
             }
         };
         share(&mut self.meta.namespace, &other.meta.namespace);
-        if let (Some(own), Some(others)) = (&mut self.meta.owner, &other.meta.owner) {
-            share(&mut own.name, &others.name);
-            share(&mut own.uid, &others.uid);
+        if self.meta.owner == other.meta.owner {
+            self.meta.owner.clone_from(&other.meta.owner);
         }
         match (&mut self.body, &other.body) {
             (Body::Pod(own), Body::Pod(others)) => {
                 share(&mut own.revision_hash, &others.revision_hash);
+                if own.declared_version == others.declared_version {
+                    own.declared_version.clone_from(&others.declared_version);
+                }
                 let containers = own.containers.iter_mut().zip(&others.containers);
                 let alike = containers.filter(|(own, others)| own.spec == others.spec);
                 alike.for_each(|(own, others)| own.spec = others.spec.clone());
             }
             (Body::Revision(own), Body::Revision(others)) => own.template.share(&others.template),
+            (Body::Revision(own), Body::Workload(owners)) => own.template.share(&owners.template),
+            (Body::Workload(own), Body::Revision(others)) => own.template.share(&others.template),
             (Body::Job(own), Body::Job(others)) => own.template.share(&others.template),
             _ => {}
         }

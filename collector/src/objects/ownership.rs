@@ -1,5 +1,7 @@
 //! What an object's owner references and labels mean for the record that it is in.
 
+use std::sync::Arc;
+
 use adsum_model::{Kind, RelatedWorkload, Text};
 
 use super::catalog::ResourceCatalog;
@@ -11,7 +13,7 @@ use super::resource::{JOBS, PODS, REPLICA_SETS, Resource, custom_kind, group_of}
 /// See the fields of these names in `ObjectMeta`.
 #[derive(Default)]
 pub(super) struct Ownership {
-    pub(super) owner: Option<Owner>,
+    pub(super) owner: Option<Arc<Owner>>,
     pub(super) membership: Option<Box<Membership>>,
     pub(super) part_of: Option<Box<RelatedWorkload>>,
 }
@@ -44,7 +46,7 @@ impl Ownership {
             let fallback = controller.as_ref().filter(|_| *holder == *PODS).map(|it| (Kind::POD, it));
             let membership = fallback.map(|it| Membership::new(resource, (metadata, body), Some(it), json).into());
             let owner = Owner { resource: holder.clone(), name: name.clone(), uid: uid.clone() };
-            return Self { owner: Some(owner), membership, part_of: None };
+            return Self { owner: Some(owner.into()), membership, part_of: None };
         }
         if !needs_a_record && !resource.is_workloads() {
             return Self::default();

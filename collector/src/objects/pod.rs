@@ -35,7 +35,8 @@ pub(crate) struct Pod {
     pub(crate) revision_hash: Text,
     /// Which edit of its DaemonSet's template made it.
     pub(crate) template_generation: Option<u32>,
-    pub(crate) declared_version: Option<Text>,
+    /// Shared with the other pods of its owner.
+    pub(crate) declared_version: Option<Arc<Text>>,
     /// Succeeded, failed or evicted: no longer a replica.
     pub(crate) finished: bool,
     pub(crate) failed: bool,
@@ -372,7 +373,7 @@ pub(super) fn read(json: &str) -> ReadResult<Pod> {
     let pod = Pod {
         revision_hash: metadata.labels.get("controller-revision-hash").cloned().unwrap_or_default(),
         template_generation: metadata.labels.get("pod-template-generation").and_then(|number| number.parse().ok()),
-        declared_version: declared_version(&metadata.labels),
+        declared_version: declared_version(&metadata.labels).map(Arc::new),
         finished: status.phase == "Succeeded" || status.phase == "Failed",
         failed: status.phase == "Failed",
         runs_to_completion: ["Never", "OnFailure"].contains(&spec.restart_policy.as_str()),

@@ -88,7 +88,9 @@ fn init_containers(version: &VersionPods<'_>) -> Vec<Container> {
 pub(super) fn label(version: &VersionPods<'_>, sample: Option<&Pod>) -> Text {
     match (version.template, sample) {
         (Some(template), _) => template.version.clone(),
-        (None, Some(pod)) => version_label(pod.declared_version.clone(), pod.containers.first().map(|it| &*it.spec)),
+        (None, Some(pod)) => {
+            version_label(pod.declared_version.as_deref().cloned(), pod.containers.first().map(|it| &*it.spec))
+        }
         (None, None) => Text::default(),
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::criterion::Criterion;
 use super::evidence::{MemberEvidence, ReleaseEvidence};
-use super::mark::Mark;
 use crate::release::Chart;
 
 /// Helm gets through all objects of a release within this time.
@@ -26,9 +26,10 @@ impl<'a> ReleaseEvidence<'a> {
             .or_else(|| only(|name, chart| format!("-{name}-").contains(&format!("-{chart}-"))))
     }
 
-    /// The chart that must have a mark's version; any may if there is none.
-    pub(super) fn chart_for(&self, mark: &Mark) -> Option<&'a str> {
-        self.own_chart().or_else(|| if let Mark::ChartVersion(asked) = mark { self.rival_to(asked) } else { None })
+    /// The chart that must have a criterion's version; any may if there is none.
+    pub(super) fn chart_for(&self, criterion: &Criterion) -> Option<&'a str> {
+        self.own_chart()
+            .or_else(|| if let Criterion::ChartVersion(asked) = criterion { self.rival_to(asked) } else { None })
     }
 
     /// A chart that is as likely to be its own as any that has this version, since a subchart may have that by chance.

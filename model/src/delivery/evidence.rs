@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::mark::Mark;
+use super::criterion::Criterion;
 use crate::digest::Digest;
 use crate::names::{Kind, LocationName, WorkloadKey};
 use crate::observation::Observation;
@@ -29,8 +29,8 @@ pub struct MemberEvidence<'a> {
     pub watched_since: Timestamp,
     /// The question is about it. Other members only show what is going on around it.
     pub selected: bool,
-    /// What it must have besides the question's marks, if the caller has named it.
-    pub named: Option<&'a [Mark]>,
+    /// What it must have besides the question's criteria, if the caller has named it.
+    pub named: Option<&'a [Criterion]>,
     /// The caller's manifest has it as a hook.
     pub named_as_hook: bool,
     /// Of the annotations that were asked about, those that its template has.

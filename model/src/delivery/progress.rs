@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::commit::Commit;
+use super::criterion::{Criterion, Holders};
 use super::evidence::{MemberEvidence, ReleaseEvidence, SyncEvidence};
 use super::hooks::Hook;
-use super::mark::{Holders, Mark};
 use super::sync::Obstacle;
 use crate::api::Stage;
 use crate::names::WorkloadKey;
@@ -51,22 +51,24 @@ fn is_of_a_subchart(member: &MemberEvidence<'_>, of_release: Option<Chart<'_>>) 
 }
 
 /// A subchart's member never gets the version of its release's chart.
-fn awaiting(mark: &Mark, member: &MemberEvidence<'_>, of_release: Option<Chart<'_>>) -> Arrival {
-    Arrival::Awaited(match mark {
-        Mark::ChartVersion(_) if is_of_a_subchart(member, of_release) => format!("its release to reach {mark}"),
-        _ => mark.instead_of(member),
+fn awaiting(criterion: &Criterion, member: &MemberEvidence<'_>, of_release: Option<Chart<'_>>) -> Arrival {
+    Arrival::Awaited(match criterion {
+        Criterion::ChartVersion(_) if is_of_a_subchart(member, of_release) => {
+            format!("its release to reach {criterion}")
+        }
+        _ => criterion.instead_of(member),
     })
 }
 
-/// Whether a hook is known to be for a mark, or known not to be.
-fn tie(mark: &Mark, hook: &MemberEvidence<'_>, own_chart: Option<&str>) -> Option<bool> {
-    let would_have_it = match mark {
-        Mark::ChartVersion(_) => hook.chart().is_some_and(|chart| own_chart.is_none_or(|own| own == chart.name)),
-        Mark::Commit(_) => hook.commit().is_some(),
-        Mark::Image(_) => mark.has_repository_of(hook),
-        Mark::Version(_) | Mark::Annotation(..) => false,
+/// Whether a hook is known to be for a criterion, or known not to be.
+fn tie(criterion: &Criterion, hook: &MemberEvidence<'_>, own_chart: Option<&str>) -> Option<bool> {
+    let would_have_it = match criterion {
+        Criterion::ChartVersion(_) => hook.chart().is_some_and(|chart| own_chart.is_none_or(|own| own == chart.name)),
+        Criterion::Commit(_) => hook.commit().is_some(),
+        Criterion::Image(_) => criterion.has_repository_of(hook),
+        Criterion::Version(_) | Criterion::Annotation(..) => false,
     };
-    let has_it = mark.is_on(hook, own_chart);
+    let has_it = criterion.is_on(hook, own_chart);
     (has_it || would_have_it).then_some(has_it)
 }
 
@@ -83,7 +85,7 @@ fn without_commit(progress: &Progress<'_>, commit: &Commit) -> Option<Obstacle> 
 }
 
 impl<'e> Progress<'e> {
-    /// Before any mark is looked at.
+    /// Before any criterion is looked at.
     pub(super) fn new(release: &'e ReleaseEvidence<'e>) -> Self {
         let mut selected = Vec::from_iter(release.workloads().filter(|member| member.selected));
         // Of those that wait, the first is quoted, and a subchart's says least.
@@ -99,90 +101,100 @@ impl<'e> Progress<'e> {
         }
     }
 
-    /// Without a tool's word, the members show whether they have the mark, which is one of `all`.
-    pub(super) fn follow_members(&mut self, mark: &Mark, holders: &Holders<'_>, all: &[(Mark, Holders<'_>)]) {
+    /// Without a tool's word, the members show whether they have the criterion, which is one of `all`.
+    pub(super) fn follow_members(
+        &mut self,
+        criterion: &Criterion,
+        holders: &Holders<'_>,
+        all: &[(Criterion, Holders<'_>)],
+    ) {
         let release = self.release;
-        let own_chart = release.chart_for(mark);
-        let has_holder = release.workloads().any(|it| mark.is_on(it, own_chart));
-        let has_some_image = |it: &MemberEvidence<'_>| all.iter().any(|(mark, _)| mark.has_repository_of(it));
+        let own_chart = release.chart_for(criterion);
+        let has_holder = release.workloads().any(|it| criterion.is_on(it, own_chart));
+        let has_some_image = |it: &MemberEvidence<'_>| all.iter().any(|(criterion, _)| criterion.has_repository_of(it));
         // Whoever names a workload expects it to have the version. Of several images, it has those that are its own.
-        let is_bound = |member: &MemberEvidence<'_>| match mark {
+        let is_bound = |member: &MemberEvidence<'_>| match criterion {
             _ if member.named.is_none() => false,
-            Mark::Image(_) => !has_some_image(member),
-            _ => !mark.is_of_releases() || release.id.is_none(),
+            Criterion::Image(_) => !has_some_image(member),
+            _ => !criterion.is_of_releases() || release.id.is_none(),
         };
         let is_expected = |member: &MemberEvidence<'_>| {
-            holders.expect(mark, member, has_holder && release.id.is_some()) && !release.is_left_over(member)
+            holders.expect(criterion, member, has_holder && release.id.is_some()) && !release.is_left_over(member)
         };
         let chart = release.chart();
-        let has_yet_to_begin = holders.is_empty() || (!has_holder && holders.expect_in(mark, release));
+        let has_yet_to_begin = holders.is_empty() || (!has_holder && holders.expect_in(criterion, release));
         for (member, arrival) in &mut self.members {
-            let own = match mark.is_on(member, own_chart) {
+            let own = match criterion.is_on(member, own_chart) {
                 true => Arrival::Arrived,
-                false if has_yet_to_begin || is_bound(member) || is_expected(member) => awaiting(mark, member, chart),
+                false if has_yet_to_begin || is_bound(member) || is_expected(member) => {
+                    awaiting(criterion, member, chart)
+                }
                 false => Arrival::Unchanged,
             };
             *arrival = own.max(arrival.clone());
         }
         let has_arrived = has_holder && self.members.iter().all(|(_, arrival)| arrival.awaited().is_none());
         self.hooks.retain_mut(|hook| {
-            let tie = tie(mark, hook.member, own_chart);
-            let is_of_a_later_commit =
-                matches!(mark, Mark::Commit(_)) && release.workloads().all(|it| it.commit() != hook.member.commit());
+            let tie = tie(criterion, hook.member, own_chart);
+            let is_of_a_later_commit = matches!(criterion, Criterion::Commit(_))
+                && release.workloads().all(|it| it.commit() != hook.member.commit());
             hook.is_uncertain |= tie.is_none() && !has_holder;
             hook.is_later |= has_arrived && hook.comes_first() && (tie.is_none() || is_of_a_later_commit);
             tie != Some(false) && !(hook.is_rolled_back && has_holder)
         });
-        if let Mark::Commit(commit) = mark
+        if let Criterion::Commit(commit) = criterion
             && !has_holder
         {
             self.obstacle = self.obstacle.take().or_else(|| without_commit(self, commit));
         }
     }
 
-    /// The object at `position` says whether the mark was applied. Those that it delivers must then be up to date.
-    pub(super) fn follow_tool(&mut self, mark: &Mark, holders: &Holders<'_>, position: usize) {
+    /// The object at `position` says whether the criterion was applied. Those that it delivers must then be up to date.
+    pub(super) fn follow_tool(&mut self, criterion: &Criterion, holders: &Holders<'_>, position: usize) {
         let release = self.release;
         let deciding = &release.syncs[position];
         let below = &release.syncs[..position];
-        let own = deciding.obstacle_to(mark).filter(|_| below.is_empty() || !deciding.has_applied(mark));
+        let own = deciding.obstacle_to(criterion).filter(|_| below.is_empty() || !deciding.has_applied(criterion));
         let is_handed_down = own.is_none();
         let obstacle = own.or_else(|| below.iter().rev().find_map(SyncEvidence::obstacle_to_newest));
         let stage = obstacle.as_ref().map(|it| it.stage);
         let is_tried = matches!(stage, Some(Stage::Applying | Stage::SyncFailed | Stage::HookFailed))
-            && (is_handed_down || (below.is_empty() && deciding.is_trying(mark)));
+            && (is_handed_down || (below.is_empty() && deciding.is_trying(criterion)));
         let began = release.syncs[0].memo.tried_since - REPORT_SLACK;
         let own_chart = release.own_chart();
         let chart = release.chart();
         let is_changed_by_attempt = |member: &MemberEvidence<'_>| {
-            let would_say_so =
-                matches!(mark, Mark::ChartVersion(_)) && member.chart().is_some() && !is_of_a_subchart(member, chart);
+            let would_say_so = matches!(criterion, Criterion::ChartVersion(_))
+                && member.chart().is_some()
+                && !is_of_a_subchart(member, chart);
             member.timeline.version_since >= began && !would_say_so
         };
         for (member, arrival) in &mut self.members {
-            let has_other_chart = matches!(mark, Mark::ChartVersion(_))
-                && !mark.is_on(member, own_chart)
-                && holders.expect(mark, member, false);
+            let has_other_chart = matches!(criterion, Criterion::ChartVersion(_))
+                && !criterion.is_on(member, own_chart)
+                && holders.expect(criterion, member, false);
             let own = match stage {
                 None | Some(Stage::Drifted) if release.is_left_over(member) => Arrival::Unchanged,
                 None | Some(Stage::Drifted) if !has_other_chart => Arrival::Arrived,
-                _ if is_tried && (mark.is_on(member, own_chart) || is_changed_by_attempt(member)) => Arrival::Arrived,
-                _ => awaiting(mark, member, chart),
+                _ if is_tried && (criterion.is_on(member, own_chart) || is_changed_by_attempt(member)) => {
+                    Arrival::Arrived
+                }
+                _ => awaiting(criterion, member, chart),
             };
             *arrival = own.max(arrival.clone());
         }
         self.is_decided = true;
-        self.hooks.retain(|_| is_tried || (stage.is_none() && !(below.is_empty() && deciding.has_moved_on(mark))));
+        self.hooks.retain(|_| is_tried || (stage.is_none() && !(below.is_empty() && deciding.has_moved_on(criterion))));
         self.obstacle = self.obstacle.take().or(obstacle);
     }
 
-    /// What a manifest gives for each workload. With no mark at all, what a member has now is what is looked for.
-    pub(super) fn add_named_marks(&mut self, has_no_other: bool) {
+    /// What a manifest gives for each workload. With no criterion at all, what a member has now is what is looked for.
+    pub(super) fn add_named_criteria(&mut self, has_no_other: bool) {
         let lacking =
             |member: &MemberEvidence<'e>| member.named.into_iter().flatten().find(|it| !it.is_on(member, None));
         for (member, arrival) in &mut self.members {
             let own = match lacking(member) {
-                Some(mark) => Arrival::Awaited(mark.instead_of(member)),
+                Some(criterion) => Arrival::Awaited(criterion.instead_of(member)),
                 None if has_no_other && !self.release.is_left_over(member) => Arrival::Arrived,
                 None => Arrival::Unchanged,
             };
@@ -203,7 +215,7 @@ impl<'e> Progress<'e> {
         for (member, arrival) in self.members.iter_mut().filter(|(_, it)| it.awaited().is_none()) {
             let newer = member.chart().and_then(|own| newest.iter().find(|it| it.name == own.name && **it != own));
             if let Some(newer) = newer.filter(|_| release.id.is_some() && !release.is_left_over(member)) {
-                *arrival = Arrival::Awaited(Mark::ChartVersion(newer.version.into()).instead_of(member));
+                *arrival = Arrival::Awaited(Criterion::ChartVersion(newer.version.into()).instead_of(member));
             }
         }
     }

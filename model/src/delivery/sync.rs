@@ -1,8 +1,8 @@
 //! What a GitOps tool's status says of a revision: whether it was applied, and if not, why.
 
 use super::commit::Commit;
+use super::criterion::Criterion;
 use super::evidence::SyncEvidence;
-use super::mark::Mark;
 use crate::api::Stage;
 use crate::release::{Revision, SyncPhase, SyncStatus, Tool, short_commit};
 use crate::text::after_colon;
@@ -169,29 +169,32 @@ impl SyncEvidence<'_> {
         position.err().map(|it| it.or_else(|| self.attempt()).unwrap_or_else(|| self.why_not_begun()))
     }
 
-    /// Why no revision with this mark is applied.
-    pub(super) fn obstacle_to(&self, mark: &Mark) -> Option<Obstacle> {
-        let position = || match self.has_moved_on(mark) {
+    /// Why no revision with this criterion is applied.
+    pub(super) fn obstacle_to(&self, criterion: &Criterion) -> Option<Obstacle> {
+        let position = || match self.has_moved_on(criterion) {
             true => self.drift().map(Some),
-            false => self.position(|revision| mark.is_in_revision(revision)).err(),
+            false => self.position(|revision| criterion.is_in_revision(revision)).err(),
         };
-        self.why_unseen().or_else(|| position().map(|obstacle| obstacle.unwrap_or_else(|| self.why_not_fetched(mark))))
+        self.why_unseen()
+            .or_else(|| position().map(|obstacle| obstacle.unwrap_or_else(|| self.why_not_fetched(criterion))))
     }
 
-    /// Whether a revision with this mark is applied, whatever else is wrong.
-    pub(super) fn has_applied(&self, mark: &Mark) -> bool {
-        self.unseen.is_none() && self.status.applied.as_ref().is_some_and(|it| mark.is_in_revision(it))
+    /// Whether a revision with this criterion is applied, whatever else is wrong.
+    pub(super) fn has_applied(&self, criterion: &Criterion) -> bool {
+        self.unseen.is_none() && self.status.applied.as_ref().is_some_and(|it| criterion.is_in_revision(it))
     }
 
-    /// Whether it has applied a revision with this mark, and has since begun on another. That may contain the commit too.
-    pub(super) fn has_moved_on(&self, mark: &Mark) -> bool {
+    /// Whether it has applied a revision with this criterion, and has since begun on another. That may contain the commit too.
+    pub(super) fn has_moved_on(&self, criterion: &Criterion) -> bool {
         let SyncStatus { tried, applied, .. } = &*self.status;
         let is_another = tried.is_some() && tried != applied;
-        self.has_applied(mark) && is_another && (matches!(mark, Mark::Commit(_)) || !self.is_trying(mark))
+        self.has_applied(criterion)
+            && is_another
+            && (matches!(criterion, Criterion::Commit(_)) || !self.is_trying(criterion))
     }
 
-    pub(super) fn is_trying(&self, mark: &Mark) -> bool {
-        self.status.tried.as_ref().is_some_and(|it| mark.is_in_revision(it))
+    pub(super) fn is_trying(&self, criterion: &Criterion) -> bool {
+        self.status.tried.as_ref().is_some_and(|it| criterion.is_in_revision(it))
     }
 
     /// Whether its revisions are commits.
@@ -199,11 +202,11 @@ impl SyncEvidence<'_> {
         self.status.source.as_ref().is_some_and(|it| it.git) || self.status.revisions().any(|it| !it.commits.is_empty())
     }
 
-    fn why_not_fetched(&self, mark: &Mark) -> Obstacle {
+    fn why_not_fetched(&self, criterion: &Criterion) -> Obstacle {
         let program = self.tool.program();
         let stopped = self.why_not_fetching().or_else(|| self.why_suspended(Stage::NotPickedUp));
-        stopped.unwrap_or_else(|| match (self.status.revisions().next(), mark) {
-            (Some(Revision { commits, .. }), Mark::Commit(commit)) if !commits.is_empty() => {
+        stopped.unwrap_or_else(|| match (self.status.revisions().next(), criterion) {
+            (Some(Revision { commits, .. }), Criterion::Commit(commit)) if !commits.is_empty() => {
                 let at = commits.iter().find(|it| commit.follows(it)).unwrap_or(&commits[0]);
                 Obstacle::at_other_commit(program, at, commit)
             }

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::testing::{Member, Release, commits, deployment, hook, release};
-use super::{Commit, Fleet, Mark, Progress};
+use super::{Commit, Criterion, Progress, TargetSearch};
 use crate::observation::RunStatus::{Active, Failed};
 use crate::release::Tool::{Application, Helm, HelmRelease, Kustomization};
 
@@ -19,12 +19,12 @@ fn locate(releases: &[Release], other_is_later: Option<bool>) -> Vec<String> {
     let evidence = Vec::from_iter(releases.iter().map(Release::evidence));
     let given = |wanted| Some(OTHER).filter(|_| other_is_later == Some(wanted));
     let commit = Commit::new("870efcb", given(true), given(false)).unwrap();
-    Fleet::new(&evidence, &[Mark::Commit(commit)]).of_commit().iter().map(line).collect()
+    TargetSearch::new(&evidence, &[Criterion::Commit(commit)]).of_commit().iter().map(line).collect()
 }
 
 fn newest(release: Release) -> String {
     let evidence = [release.evidence()];
-    line(&Fleet::new(&evidence, &[]).progress(&evidence[0]))
+    line(&TargetSearch::new(&evidence, &[]).progress(&evidence[0]))
 }
 
 fn web() -> Member {
@@ -166,7 +166,7 @@ fn a_member_with_the_old_chart_is_not_taken_to_have_the_one_that_is_tried() {
     let release =
         release("a", [member]).by(HelmRelease, "shop/shop", json!({"tried": new, "applied": old, "phase": "applying"}));
     let evidence = [release.evidence()];
-    let progress = Fleet::new(&evidence, &[Mark::ChartVersion("1.1.0".into())]).progress(&evidence[0]);
+    let progress = TargetSearch::new(&evidence, &[Criterion::ChartVersion("1.1.0".into())]).progress(&evidence[0]);
     assert_eq!(progress.members[0].1.awaited(), Some("chart version 1.1.0; it has shop-1.0.0"));
 }
 
@@ -207,7 +207,7 @@ fn a_subcharts_version_is_not_given_as_the_releases() {
         let members = [deployment("web", "1", "shop-1.0.0"), deployment("zookeeper", "3", "zookeeper-13.0.0")];
         let release = release("a", members.map(|it| it.release(|it| it.of.name = name.into())));
         let evidence = [release.evidence()];
-        Fleet::new(&evidence, &[]).progress(&evidence[0]).revision()
+        TargetSearch::new(&evidence, &[]).progress(&evidence[0]).revision()
     };
     assert_eq!(["shop", "shop-prod", "platform"].map(revision), ["1.0.0", "1.0.0", "zookeeper-13.0.0"]);
 }

@@ -16,7 +16,7 @@ mod tests;
 
 pub use self::evidence::{CollectorAnswer, LiveRecord, LocationEvidence, RecordLookup};
 pub use self::several::{MembersAnswer, SeveralEvidence, SeveralLocation, Subject, decide_several};
-pub use self::terms::{GateTarget, GateTerms, InvalidGateTerms, manifest_marks};
+pub use self::terms::{GateTarget, GateTerms, InvalidGateTerms, manifest_criteria};
 use crate::api::Gate;
 use crate::time::Timestamp;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::api::{GateQuery, ManifestWorkload};
-use crate::delivery::{Commit, Mark};
+use crate::delivery::{Commit, Criterion};
 use crate::digest::Digest;
 use crate::image::ImagePattern;
 use crate::observation::Version;
@@ -29,7 +29,7 @@ pub struct InvalidGateTerms(String);
 #[derive(Clone, Debug, Default)]
 pub struct GateTarget {
     /// What it has.
-    pub marks: Vec<Mark>,
+    pub criteria: Vec<Criterion>,
     /// It is whatever the cluster holds when first asked.
     pub current: bool,
 }
@@ -37,13 +37,16 @@ pub struct GateTarget {
 impl GateTarget {
     /// The annotation that a collector is asked about.
     pub fn annotation(&self) -> Option<Digest> {
-        self.marks.iter().find_map(Mark::annotation)
+        self.criteria.iter().find_map(Criterion::annotation)
     }
 
     /// The first part of the target that a version lacks.
     pub(super) fn missing_target(&self, version: &Version, annotated: bool) -> Option<String> {
         let annotation = self.annotation().filter(|_| annotated);
-        self.marks.iter().find(|mark| !mark.is_on_template(version, annotation.as_slice())).map(Mark::to_string)
+        self.criteria
+            .iter()
+            .find(|criterion| !criterion.is_on_template(version, annotation.as_slice()))
+            .map(Criterion::to_string)
     }
 }
 
@@ -98,33 +101,33 @@ fn refuse<T>(why: impl Into<String>) -> Result<T, InvalidGateTerms> {
     Err(InvalidGateTerms(why.into()))
 }
 
-fn image(text: &str) -> Result<Mark, InvalidGateTerms> {
+fn image(text: &str) -> Result<Criterion, InvalidGateTerms> {
     let image: ImagePattern = text.parse().or_else(|error| refuse(format!("{error}")))?;
     match (image.parts().tag, image.parts().digest) {
         (None, None) => {
             refuse(format!("the image {image} needs a tag or a digest, or the previous version would pass too"))
         }
         (Some(LATEST), None) => refuse(NOT_LATEST),
-        _ => Ok(Mark::Image(image)),
+        _ => Ok(Criterion::Image(image)),
     }
 }
 
-fn annotation(text: &str) -> Result<Mark, InvalidGateTerms> {
+fn annotation(text: &str) -> Result<Criterion, InvalidGateTerms> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() && !value.is_empty() => {
-            Ok(Mark::Annotation(excerpt(key), Digest::of_pair(key, value)))
+            Ok(Criterion::Annotation(excerpt(key), Digest::of_pair(key, value)))
         }
         _ => refuse("write the annotation as KEY=VALUE, with neither empty"),
     }
 }
 
 /// What a manifest demands of one of its workloads.
-pub fn manifest_marks(workload: &ManifestWorkload) -> Result<Vec<Mark>, InvalidGateTerms> {
-    let annotations = workload.annotations.iter().map(|(key, digest)| Ok(Mark::Annotation(excerpt(key), *digest)));
+pub fn manifest_criteria(workload: &ManifestWorkload) -> Result<Vec<Criterion>, InvalidGateTerms> {
+    let annotations = workload.annotations.iter().map(|(key, digest)| Ok(Criterion::Annotation(excerpt(key), *digest)));
     workload.images.iter().map(|it| image(it)).chain(annotations).collect()
 }
 
-fn marks(query: &GateQuery) -> Result<Vec<Mark>, InvalidGateTerms> {
+fn criteria(query: &GateQuery) -> Result<Vec<Criterion>, InvalidGateTerms> {
     // These are what an unset variable leaves behind.
     for (name, given) in
         [("version", &query.version), ("chart version", &query.chart_version), ("selector", &query.selector)]
@@ -137,10 +140,11 @@ fn marks(query: &GateQuery) -> Result<Vec<Mark>, InvalidGateTerms> {
         return refuse(NOT_LATEST);
     }
     let commit = |commit| Commit::new(commit, query.later.as_deref(), query.earlier.as_deref());
-    let commit = query.commit.as_deref().map(|it| commit(it).map(Mark::Commit).or_else(|why| refuse(why.to_string())));
-    (commit.into_iter().chain(query.chart_version.as_deref().map(|it| Ok(Mark::ChartVersion(scrub(it))))))
+    let commit =
+        query.commit.as_deref().map(|it| commit(it).map(Criterion::Commit).or_else(|why| refuse(why.to_string())));
+    (commit.into_iter().chain(query.chart_version.as_deref().map(|it| Ok(Criterion::ChartVersion(scrub(it))))))
         .chain(query.image.iter().flat_map(|list| list.split(',')).map(image))
-        .chain(query.version.as_deref().map(|it| Ok(Mark::Version(scrub(it)))))
+        .chain(query.version.as_deref().map(|it| Ok(Criterion::Version(scrub(it)))))
         .chain(query.annotation.as_deref().map(annotation))
         .collect()
 }
@@ -148,8 +152,8 @@ fn marks(query: &GateQuery) -> Result<Vec<Mark>, InvalidGateTerms> {
 impl GateTerms {
     /// `has_manifest` says that the workloads come from a manifest, which is a target by itself.
     pub fn new(query: &GateQuery, has_manifest: bool) -> Result<Self, InvalidGateTerms> {
-        let target = GateTarget { marks: marks(query)?, current: query.current == Some(true) };
-        if target.marks.is_empty() && !target.current && !has_manifest {
+        let target = GateTarget { criteria: criteria(query)?, current: query.current == Some(true) };
+        if target.criteria.is_empty() && !target.current && !has_manifest {
             return refuse("the gate needs a target: image, version, annotation, chartVersion, commit or current");
         }
         let subjects = [!query.workload.is_empty(), query.release.is_some(), query.system.is_some(), has_manifest];

@@ -78,7 +78,7 @@ impl Batch {
 
     /// The newest run that succeeded, failed or cannot start.
     pub fn deciding(&self) -> Option<&Run> {
-        self.runs.iter().find(|run| run.status == RunStatus::Successful || run.counts_as_failed())
+        self.runs.iter().find(|run| run.is_decisive())
     }
 }
 
@@ -155,8 +155,13 @@ pub struct Run {
 }
 
 impl Run {
+    /// It succeeded, failed or cannot start.
+    pub(crate) fn is_decisive(&self) -> bool {
+        self.status == RunStatus::Successful || self.counts_as_failed()
+    }
+
     /// Whether this run succeeded at what a run that has ended tried before it.
-    pub fn makes_good(&self, earlier: &Self) -> bool {
+    fn makes_good(&self, earlier: &Self) -> bool {
         let next_round = earlier.started + SAME_ROUND;
         self.status == RunStatus::Successful
             && earlier.status.is_finished()

@@ -170,7 +170,7 @@ impl Observation {
     }
 
     /// Whether a version serves, or is at rest with a share of the traffic and so is woken by a request.
-    pub fn is_served_by(&self, version: &Version) -> bool {
+    pub(crate) fn is_served_by(&self, version: &Version) -> bool {
         version.serves() || (self.on_demand && version.active == 0 && version.traffic > Some(0))
     }
 

@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 pub use self::chart::Chart;
 pub(crate) use self::sync::short_commit;
-pub use self::sync::{Drift, Revision, Source, SyncMemo, SyncPhase, SyncStatus};
+pub use self::sync::{Revision, Source, SyncDrift, SyncMemo, SyncPhase, SyncStatus};
 use crate::names::{Kind, is_label, is_word};
 use crate::serde_support::is_default;
 use crate::text::{Text, excerpt};

@@ -101,7 +101,7 @@ impl SyncPhase {
 
 /// Objects that differ from the revision which was applied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Drift {
+pub struct SyncDrift {
     /// The first few, or the tool's words.
     pub objects: Text,
     /// A workload is among them.
@@ -143,7 +143,7 @@ pub struct SyncStatus {
     /// A person must start each sync.
     #[serde(skip_serializing_if = "is_default")]
     pub manual: bool,
-    pub drift: Option<Drift>,
+    pub drift: Option<SyncDrift>,
     /// The Deployments and the like that the applied revision has; absent if the tool does not say.
     pub inventory: Option<Vec<WorkloadKey>>,
 }

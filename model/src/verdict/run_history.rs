@@ -45,7 +45,7 @@ impl KeptRun {
 
     /// Whether it says that its version works, or that it does not.
     fn is_decisive(&self) -> bool {
-        self.run.status == RunStatus::Successful || self.run.counts_as_failed()
+        self.run.is_decisive()
     }
 
     fn order(&self) -> impl Ord + use<> {

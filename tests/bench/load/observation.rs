@@ -54,7 +54,8 @@ impl Workload {
     pub fn observation(&self) -> Observation {
         let key = self.key();
         let full = shape::replicas(self.number);
-        let (replicas, ready) = (self.replicas(), self.ready());
+        let replicas = self.replicas();
+        let ready = self.ready();
         let active = replicas.min(ready + replicas.div_ceil(4));
         let mut wanted = self.version(&key, self.version, active, ready);
         if self.fails() {

@@ -105,4 +105,16 @@ fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
     }
     assert_mentions(&user.run("restore moved/adsum.db.replaced-1 --check"), &["2 records"]);
     assert_mentions(&user.try_run("restore copy.db --data-dir keyless").2, &["no webhook key"]);
+
+    // The store cannot be swapped while a folder is in the way.
+    user.write("moved/webhook.key", "the key in use");
+    let key = |file: &str| std::fs::read_to_string(user.home().join("moved").join(file)).unwrap();
+    let in_the_way = user.home().join("moved/adsum.db.replaced-3-wal");
+    std::fs::create_dir(&in_the_way).unwrap();
+    user.fail("restore kept --data-dir moved --replace");
+    assert_eq!(key("webhook.key"), "the key in use");
+    std::fs::remove_dir(in_the_way).unwrap();
+    user.run("restore kept --data-dir moved --replace");
+    assert_eq!(key("webhook.key"), key("../data/webhook.key"));
+    assert_eq!(key("adsum.db.replaced-3.webhook.key"), "the key in use");
 }

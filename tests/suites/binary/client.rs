@@ -83,7 +83,7 @@ fn into_closed_pipe(user: &User, arguments: &str) -> (Option<i32>, String) {
 }
 
 #[test]
-fn a_closed_pipe_ends_a_command_quietly_and_does_not_pass_a_gate() {
+fn a_closed_pipe_ends_a_command_quietly_and_hides_no_failure() {
     let user = User::default();
     let _up = demo(&user);
     for command in [
@@ -98,6 +98,9 @@ fn a_closed_pipe_ends_a_command_quietly_and_does_not_pass_a_gate() {
         assert_eq!(into_closed_pipe(&user, command), (Some(0), String::new()), "{command}");
     }
     assert_eq!(into_closed_pipe(&user, "wait shop/checkout --version 9 --location eu-1 --timeout 0s").0, Some(3));
+    for command in ["doctor --endpoint nowhere", "doctor --endpoint nowhere -o json", "replicas shop/absent -o json"] {
+        assert_eq!(into_closed_pipe(&user, command).0, Some(1), "{command}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod one;
 mod several;
 
 use adsum_model::api::{Filter, Gate, GateCounts, GateQuery, Pins, UnknownName};
-use adsum_model::delivery::Mark;
+use adsum_model::delivery::Criterion;
 use adsum_model::gate::GateTerms;
 
 use super::error::QueryResult;
@@ -22,7 +22,7 @@ pub(crate) async fn decide(reader: &Reader, query: &GateQuery, pins: &Pins) -> Q
     let terms = GateTerms::new(query, !pins.workloads.is_empty())?;
     let is_one = !query.workload.is_empty() && !query.workload.contains(',');
     // Whether one workload has a commit or a chart version is a question about its release.
-    let mut gate = match is_one && !terms.target.marks.iter().any(Mark::is_of_releases) {
+    let mut gate = match is_one && !terms.target.criteria.iter().any(Criterion::is_of_releases) {
         true => one::decide(reader, query, &terms, pins).await?,
         false => several::decide(reader, query, &terms, pins).await?,
     };

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use adsum_model::api::{Filter, GateQuery, ManifestWorkload, NameType};
-use adsum_model::delivery::Mark;
-use adsum_model::gate::manifest_marks;
+use adsum_model::delivery::Criterion;
+use adsum_model::gate::manifest_criteria;
 use adsum_model::{Kind, LocationName, Text, WorkloadKey, WorkloadRef, first_few};
 
 use crate::query::Reader;
@@ -15,7 +15,7 @@ use crate::state::{RecordEntry, View, namespaced_name};
 pub(super) struct Named {
     pub(super) workload: WorkloadRef,
     /// What a manifest demands of it.
-    pub(super) marks: Vec<Mark>,
+    pub(super) criteria: Vec<Criterion>,
     pub(super) hook: bool,
 }
 
@@ -62,7 +62,7 @@ pub(super) fn select(reader: &Reader, query: &GateQuery, name: &str) -> QueryRes
 
 /// All of those.
 pub(super) fn of_query(reader: &Reader, query: &GateQuery) -> QueryResult<Vec<Named>> {
-    let one = |name| Ok(Named { workload: select(reader, query, name)?.1, marks: Vec::new(), hook: false });
+    let one = |name| Ok(Named { workload: select(reader, query, name)?.1, criteria: Vec::new(), hook: false });
     query.workload.split(',').map(one).collect()
 }
 
@@ -76,7 +76,7 @@ pub(super) fn of_manifest(
     let parse = |it: &ManifestWorkload| {
         Ok(Named {
             workload: it.workload.parse().map_err(FilterError::Name)?,
-            marks: manifest_marks(it)?,
+            criteria: manifest_criteria(it)?,
             hook: it.hook,
         })
     };
@@ -166,7 +166,7 @@ pub(super) fn resolve<'n>(selected: SelectedView<'_>, named: &'n [Named]) -> Que
                 Some(key) => {
                     // A manifest has a Rollout beside the Deployment that holds its template.
                     let known = resolved.present.entry((location.name.clone(), key.clone())).or_insert(one);
-                    *known = if known.marks.is_empty() { one } else { known };
+                    *known = if known.criteria.is_empty() { one } else { known };
                 }
                 None if one.hook => {}
                 None => resolved.lacking.entry(location.name.clone()).or_default().push(workload.clone()),

@@ -2,7 +2,7 @@
 
 use adsum_model::api::{CommitLocation, Filter, Stage, Where, WhereQuery};
 use adsum_model::count;
-use adsum_model::delivery::{Commit, Fleet, Mark};
+use adsum_model::delivery::{Commit, Criterion, TargetSearch};
 
 use super::gather::Gathered;
 use super::stage_groups;
@@ -34,10 +34,10 @@ pub(crate) fn locate(reader: &Reader, filter: &Filter, query: &WhereQuery) -> Qu
         selection.read(&reader.shared, |it| (Gathered::with(selection, policy, it, None), it.unseen_releases()));
     let releases = gathered.releases();
     let elsewhere = Vec::from_iter(gathered.unmapped_syncs());
-    let fleet = Fleet::with_unmapped(&releases, &elsewhere, &[Mark::Commit(commit.clone())]);
-    let each = fleet.of_commit().into_iter().map(|it| it.commit_location()).map(|it| (it.name.clone(), it));
+    let search = TargetSearch::with_unmapped(&releases, &elsewhere, &[Criterion::Commit(commit.clone())]);
+    let each = search.of_commit().into_iter().map(|it| it.commit_location()).map(|it| (it.name.clone(), it));
     let locations = Vec::from_iter(by_key(each).into_values().filter_map(least_far));
-    let unmapped = gathered.unmapped(|sync| fleet.may_get_the_commit(sync));
+    let unmapped = gathered.unmapped(|sync| search.may_get_the_commit(sync));
     for release in &releases {
         if let Some((name, tool)) = release.unseen_tool() {
             note_unseen(
@@ -52,7 +52,7 @@ pub(crate) fn locate(reader: &Reader, filter: &Filter, query: &WhereQuery) -> Qu
     let serving = locations.iter().filter(|it| it.stage == Stage::Serving).count();
     let short = commit.short();
     let summary = match locations.len() as u32 {
-        0 if fleet.knows_the_repository() => format!("no location that can be seen has {short}"),
+        0 if search.knows_the_repository() => format!("no location that can be seen has {short}"),
         0 => format!("no location that can be seen has {short}, or any other commit"),
         all => format!("{short} is serving in {serving} of {}", count(all, "location")),
     };
@@ -66,7 +66,7 @@ pub(crate) fn locate(reader: &Reader, filter: &Filter, query: &WhereQuery) -> Qu
             && unmapped.is_empty(),
         groups: stage_groups(others.map(|it| (it.name.clone(), it.stage, it.message.clone()))),
         locations,
-        other_commits: fleet.other_commits(),
+        other_commits: search.other_commits(),
         unseen,
         unmapped,
         time: gathered.now,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use adsum_model::api::{Filter, Release, ReleaseList, ReleaseLocation, Unmapped, Unseen};
-use adsum_model::delivery::{Fleet, ReleaseEvidence};
+use adsum_model::delivery::{ReleaseEvidence, TargetSearch};
 use adsum_model::{ReleaseName, Timestamp, Tool};
 
 use super::gather::Gathered;
@@ -52,12 +52,12 @@ pub(crate) fn all(reader: &Reader, selection: &Selection) -> Releases {
     let (gathered, unseen) =
         selection.read(&reader.shared, |it| (Gathered::with(selection, policy, it, None), it.unseen_releases()));
     let releases = gathered.releases();
-    let fleet = Fleet::new(&releases, &[]);
+    let search = TargetSearch::new(&releases, &[]);
     let asked = selection.release().map(|filter| &filter.name);
     let each = releases.iter().filter_map(|release| {
         let (name, tool) = shown_name(release, asked)?;
         let (_, environments) = &gathered.locations[release.location];
-        let summary = Some(fleet.progress(release))
+        let summary = Some(search.progress(release))
             .filter(|it| !it.is_gone())?
             .summary(environments.clone(), asked == Some(&name));
         Some((name, (tool, summary)))

@@ -9,7 +9,7 @@ mod sync;
 
 use adsum_model::LocationName;
 use adsum_model::api::{Stage, StageGroup};
-use adsum_model::delivery::Fleet;
+use adsum_model::delivery::TargetSearch;
 
 pub(super) use self::gather::Gathered;
 pub(super) use self::problems::delivery_problems;
@@ -19,9 +19,9 @@ use crate::grouping::grouped;
 /// What keeps a newer version from the selected workloads, in each location where something does.
 pub(super) fn delivery_faults(gathered: Option<Gathered<'_>>) -> Vec<(LocationName, Stage, String)> {
     let releases = gathered.as_ref().map(Gathered::releases).unwrap_or_default();
-    let fleet = Fleet::new(&releases, &[]);
+    let search = TargetSearch::new(&releases, &[]);
     let fault =
-        |release| fleet.progress(release).delivery_fault().map(|(stage, why)| (release.location.clone(), stage, why));
+        |release| search.progress(release).delivery_fault().map(|(stage, why)| (release.location.clone(), stage, why));
     releases.iter().filter(|release| release.id.is_some()).filter_map(fault).collect()
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use adsum_model::SyncStatus;
 use adsum_model::api::DeliveryProblem;
-use adsum_model::delivery::Fleet;
+use adsum_model::delivery::TargetSearch;
 
 use super::gather::{Gathered, Lookup};
 use crate::grouping::grouped;
@@ -47,10 +47,10 @@ pub(crate) fn delivery_problems(
         ),
     };
     let releases = gathered.releases();
-    let fleet = Fleet::new(&releases, &[]);
+    let search = TargetSearch::new(&releases, &[]);
     let faulty = releases.iter().filter(|release| release.syncs.first().is_some_and(|sync| has_a_fault(&sync.status)));
     let alike = grouped(faulty.filter_map(|release| {
-        let (stage, message) = fleet.progress(release).delivery_fault()?;
+        let (stage, message) = search.progress(release).delivery_fault()?;
         Some(((release.id.as_ref()?.0.to_string(), stage, message), release.location))
     }));
     let count = alike.len() + uncounted;

@@ -1,6 +1,6 @@
-//! One workload's entries, sorted by location, in runs that snapshots share.
+//! One workload's entries, sorted by location, in chunks that snapshots share.
 //!
-//! A change to what a snapshot holds copies one run and the list of runs. So what slow readers keep alive grows with
+//! A change to what a snapshot holds copies one chunk and the list of chunks. So what slow readers keep alive grows with
 //! the changes made meanwhile, by a kilobyte or two each, and not with the number of readers or of locations.
 
 use std::sync::Arc;
@@ -9,20 +9,20 @@ use adsum_model::LocationName;
 
 use crate::state::RecordEntry;
 
-const LONGEST_RUN: usize = 32;
+const LONGEST_CHUNK: usize = 32;
 
 pub(crate) type AtLocation<T = Arc<RecordEntry>> = (LocationName, T);
 
 #[derive(Clone)]
 pub(crate) struct ByLocation<T = Arc<RecordEntry>> {
-    /// No run is empty. Each comes with a lower bound of its names, which sorts after all earlier runs.
-    runs: Vec<(LocationName, Arc<Vec<AtLocation<T>>>)>,
+    /// No chunk is empty. Each comes with a lower bound of its names, which sorts after all earlier chunks.
+    chunks: Vec<(LocationName, Arc<Vec<AtLocation<T>>>)>,
     len: usize,
 }
 
 impl<T> Default for ByLocation<T> {
     fn default() -> Self {
-        Self { runs: Vec::new(), len: 0 }
+        Self { chunks: Vec::new(), len: 0 }
     }
 }
 
@@ -32,49 +32,49 @@ impl<T: Clone> ByLocation<T> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &AtLocation<T>> {
-        self.runs.iter().flat_map(|(_, run)| run.iter())
+        self.chunks.iter().flat_map(|(_, chunk)| chunk.iter())
     }
 
-    fn run_for(&self, name: &LocationName) -> usize {
-        self.runs.partition_point(|(least, _)| least <= name).saturating_sub(1)
+    fn chunk_for(&self, name: &LocationName) -> usize {
+        self.chunks.partition_point(|(least, _)| least <= name).saturating_sub(1)
     }
 
     /// Says whether the location is new here.
     pub(super) fn put(&mut self, name: &LocationName, value: T) -> bool {
-        let at = self.run_for(name);
-        if self.runs.is_empty() {
+        let at = self.chunk_for(name);
+        if self.chunks.is_empty() {
             // Most workloads are in few locations.
-            self.runs = vec![(name.clone(), Vec::with_capacity(1).into())];
+            self.chunks = vec![(name.clone(), Vec::with_capacity(1).into())];
         }
-        let (least, run) = &mut self.runs[at];
-        let run = Arc::make_mut(run);
-        match run.binary_search_by(|(other, _)| other.cmp(name)) {
+        let (least, chunk) = &mut self.chunks[at];
+        let chunk = Arc::make_mut(chunk);
+        match chunk.binary_search_by(|(other, _)| other.cmp(name)) {
             Ok(position) => {
-                run[position].1 = value;
+                chunk[position].1 = value;
                 return false;
             }
-            Err(position) => run.insert(position, (name.clone(), value)),
+            Err(position) => chunk.insert(position, (name.clone(), value)),
         }
         if name < least {
             *least = name.clone();
         }
-        if run.len() == LONGEST_RUN {
-            let later = run.split_off(LONGEST_RUN / 2);
-            run.shrink_to_fit();
-            self.runs.insert(at + 1, (later[0].0.clone(), later.into()));
+        if chunk.len() == LONGEST_CHUNK {
+            let later = chunk.split_off(LONGEST_CHUNK / 2);
+            chunk.shrink_to_fit();
+            self.chunks.insert(at + 1, (later[0].0.clone(), later.into()));
         }
         self.len += 1;
         true
     }
 
     pub(super) fn remove(&mut self, name: &LocationName) {
-        let at = self.run_for(name);
-        let Some((_, run)) = self.runs.get_mut(at) else { return };
-        let Ok(position) = run.binary_search_by(|(other, _)| other.cmp(name)) else { return };
-        Arc::make_mut(run).remove(position);
+        let at = self.chunk_for(name);
+        let Some((_, chunk)) = self.chunks.get_mut(at) else { return };
+        let Ok(position) = chunk.binary_search_by(|(other, _)| other.cmp(name)) else { return };
+        Arc::make_mut(chunk).remove(position);
         self.len -= 1;
-        if run.is_empty() {
-            self.runs.remove(at);
+        if chunk.is_empty() {
+            self.chunks.remove(at);
         }
     }
 }

@@ -42,8 +42,15 @@ impl LocationIndex {
     pub(super) fn new(location: Arc<Location>, number: u64) -> Self {
         let live_as_of = location.live_as_of();
         let is_all_live = location.is_all_live();
-        let (entries, counts_by_state, missing) = Default::default();
-        Self { location, live_as_of, proved_by: number, is_all_live, entries, counts_by_state, missing }
+        Self {
+            location,
+            live_as_of,
+            proved_by: number,
+            is_all_live,
+            entries: Arc::default(),
+            counts_by_state: HashMap::default(),
+            missing: OnceLock::new(),
+        }
     }
 
     /// Returns the location as it was before.

@@ -45,12 +45,14 @@ pub(in crate::store) fn import(
     }
     let write = || {
         let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
-        match copy_if_oldest(backup, new.path())? {
-            true => revoke_in_oldest(new.path(), &revoked)?,
-            false => write(folder, new.path(), read(), &revoked)?,
-        }
+        let key = match copy_if_oldest(backup, new.path())? {
+            true => revoke_in_oldest(new.path(), &revoked).map(|()| None)?,
+            false => write(new.path(), read(), &revoked)?,
+        };
         new.as_file().sync_all()?;
-        Ok(put_in_place(new, folder, &replaced)?)
+        let key = key.map(|key| write_key(folder, &key, &replaced)).transpose()?;
+        put_in_place(new, folder, &replaced)?;
+        Ok(key.map_or(Ok(()), |key| key.persist(folder.join(KEY_FILE)).map(drop))?)
     };
     write().map_err(|why: Box<dyn Error>| format!("cannot restore into {}: {why}", folder.display()))?;
     restored.has_webhook_key = folder.join(KEY_FILE).exists();
@@ -83,28 +85,32 @@ fn revoke_in_oldest(path: &Path, revoked: &[[String; 3]]) -> rusqlite::Result<()
     database.execute_batch("DELETE FROM sign_ins")
 }
 
-fn write(folder: &Path, path: &Path, rows: RowReceiver, revoked: &[[String; 3]]) -> Result<(), Box<dyn Error>> {
+/// Returns the key that signs webhooks, if the backup has one.
+fn write(path: &Path, rows: RowReceiver, revoked: &[[String; 3]]) -> Result<Option<String>, Box<dyn Error>> {
     let mut database = Connection::open(path)?;
     migrations::bring_up_to_date(&mut database, path)?;
     let transaction = database.transaction()?;
     let key = fill(&transaction, rows)?;
     revoked.iter().try_for_each(|token| put_document(&transaction, token))?;
     transaction.commit()?;
-    drop(database);
-    if let Some(key) = key {
-        let mut file = NamedTempFile::new_in(folder)?;
-        writeln!(file, "{key}")?;
-        file.as_file().sync_all()?;
-        file.persist(folder.join(KEY_FILE))?;
+    Ok(key)
+}
+
+/// The file to put in place once the store is. The key that it will replace is kept beside the replaced store.
+fn write_key(folder: &Path, key: &str, replaced: &str) -> io::Result<NamedTempFile> {
+    if folder.join(KEY_FILE).exists() {
+        std::fs::copy(folder.join(KEY_FILE), folder.join(format!("{replaced}.{KEY_FILE}")))?;
     }
-    Ok(())
+    let mut file = NamedTempFile::new_in(folder)?;
+    writeln!(file, "{key}")?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 fn put_document(database: &Connection, document: &[String; 3]) -> rusqlite::Result<()> {
     database.prepare_cached("REPLACE INTO documents VALUES (?, ?, ?)")?.execute(document.each_ref()).map(drop)
 }
 
-/// Returns the key that signs webhooks, if the backup has one.
 fn fill(database: &Connection, mut rows: RowReceiver) -> Result<Option<String>, Box<dyn Error>> {
     let mut history = database.prepare("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     let mut audit = database.prepare("INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;

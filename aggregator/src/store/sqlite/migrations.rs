@@ -6,6 +6,7 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::error::failure;
+use super::export::vacuum_into;
 use crate::store::error::StoreError;
 
 /// The format of the first release.
@@ -91,8 +92,7 @@ fn keep_copy(database: &Connection, path: &Path, format: u32) -> Result<(), Stor
     let partial = path.with_extension("db.copying");
     let copy = path.with_extension(format!("db.format-{format}"));
     let _ = std::fs::remove_file(&partial);
-    let copied = database.execute("VACUUM INTO ?1", [partial.to_string_lossy()]).map_err(failure(path));
-    copied.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
+    vacuum_into(database, path, &partial).inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
     std::fs::rename(&partial, &copy).map_err(|cause| StoreError::Folder { path: copy, cause })
 }
 

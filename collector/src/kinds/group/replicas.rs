@@ -38,7 +38,7 @@ fn program(pod: &Pod) -> Program<'_> {
 }
 
 fn label(pod: &Pod) -> Text {
-    version_label(pod.declared_version.clone(), own_containers(pod).next())
+    version_label(pod.declared_version.as_deref().cloned(), own_containers(pod).next())
 }
 
 /// A container that only one of two pods has does not tell them apart.

@@ -1,7 +1,7 @@
 //! Argo CD's Application.
 
 use adsum_model::delivery::Commit;
-use adsum_model::release::{Drift, Revision, Source, SyncPhase};
+use adsum_model::release::{Revision, Source, SyncDrift, SyncPhase};
 use adsum_model::{Digest, SyncStatus, Text, Timestamp, WorkloadKey, excerpt, first_few, scrub};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -217,12 +217,12 @@ impl Status {
     }
 
     /// What the objects that differ from the source are.
-    fn drift(&self) -> Option<Drift> {
+    fn drift(&self) -> Option<SyncDrift> {
         let changed =
             || self.resources.iter().filter(|it| it.status == "OutOfSync" && !it.requires_pruning && !it.hook);
         changed().next()?;
         let objects = scrub(&first_few(changed().map(|it| format!("{} {}", it.kind, it.name))));
-        Some(Drift { objects, workloads: changed().any(|it| it.workload().is_some()) })
+        Some(SyncDrift { objects, workloads: changed().any(|it| it.workload().is_some()) })
     }
 }
 

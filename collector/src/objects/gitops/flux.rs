@@ -1,6 +1,6 @@
 //! Flux's Kustomization and HelmRelease.
 
-use adsum_model::release::{Drift, Revision, SyncPhase};
+use adsum_model::release::{Revision, SyncDrift, SyncPhase};
 use adsum_model::{Digest, ReleaseName, SyncStatus, Text, WorkloadKey, excerpt};
 use serde::Deserialize;
 use serde_json::Value;
@@ -132,13 +132,13 @@ fn common(metadata: &RawMetadata, spec: &Spec, status: &Status, public: &[&str])
     let ready = status.conditions.find("Ready");
     let own = status.observed_generation.and_then(|it| u64::try_from(it).ok());
     let observed = ready.and_then(|it| it.observed_generation).max(own);
-    let is_behind = observed.is_some_and(|it| it + u64::from(spec.suspend) < metadata.generation);
+    let is_behind = observed.is_some_and(|it| it.saturating_add(spec.suspend.into()) < metadata.generation);
     let kube_config =
         spec.kube_config.as_ref().and_then(|it| it.secret_ref.name.as_ref().or(it.config_map_ref.name.as_ref()));
     let drifted = status.conditions.with_status("Drifted", "True");
     let drift = drifted.map(|it| {
         let objects = messages.clean(it.message.unredacted());
-        Drift {
+        SyncDrift {
             workloads: ["Deployment/", "StatefulSet/", "DaemonSet/"].iter().any(|it| objects.contains(it)),
             objects,
         }

@@ -31,7 +31,7 @@ fn had_earlier_version((member, arrival): &(&MemberEvidence<'_>, Arrival)) -> bo
 impl<'a> Demands<'a> {
     pub(super) fn of(subject: Subject, terms: &GateTerms, all: &BTreeMap<&'a LocationName, Vec<Progress<'a>>>) -> Self {
         let releases = || all.values().flatten();
-        let by_chart = terms.target.marks.is_empty();
+        let by_chart = terms.target.criteria.is_empty();
         let mut members = BTreeMap::new();
         for progress in releases().filter(|it| subject != Subject::Named && it.release.unseen.is_none()) {
             let release = progress.release;

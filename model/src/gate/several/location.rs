@@ -199,7 +199,7 @@ impl<'a> LocationCheck<'a> {
         let evidence =
             LocationEvidence { name, record, confirmed_at: None, expected: false, answer, pin, awaited, held_up: None };
         let terms = GateTerms {
-            target: GateTarget { marks: Vec::new(), current: self.terms.target.current },
+            target: GateTarget { criteria: Vec::new(), current: self.terms.target.current },
             allow_idle: self.may_rest(progress, member, arrival),
             is_one_of_several: true,
             ..*self.terms

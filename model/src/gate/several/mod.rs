@@ -16,16 +16,16 @@ use self::location::LocationCheck;
 use super::tally::tally;
 use super::terms::GateTerms;
 use crate::api::Gate;
-use crate::delivery::{Fleet, Progress, ReleaseEvidence};
+use crate::delivery::{Progress, ReleaseEvidence, TargetSearch};
 use crate::names::LocationName;
 use crate::time::Timestamp;
 
 /// The verdict on several workloads, which `title` names.
 pub fn decide_several(title: &str, terms: &GateTerms, evidence: &SeveralEvidence<'_>, now: Timestamp) -> Gate {
-    let fleet = Fleet::new(evidence.releases, &terms.target.marks);
+    let search = TargetSearch::new(evidence.releases, &terms.target.criteria);
     let mut by_location: BTreeMap<&LocationName, Vec<Progress<'_>>> = BTreeMap::new();
     for release in evidence.releases {
-        by_location.entry(release.location).or_default().push(fleet.progress(release));
+        by_location.entry(release.location).or_default().push(search.progress(release));
     }
     let demands = Demands::of(evidence.subject, terms, &by_location);
     let assessed = evidence.locations.iter().map(|location| {
@@ -46,5 +46,5 @@ pub fn decide_several(title: &str, terms: &GateTerms, evidence: &SeveralEvidence
     if let Some((name, hook)) = hooks.find(|(_, it)| gate.passed && it.is_later && it.has_failed()) {
         gate.reason += &format!("; a later attempt in {name} changed nothing, since {}", hook.message());
     }
-    Gate { other_commits: fleet.other_commits(), ..gate }
+    Gate { other_commits: search.other_commits(), ..gate }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use adsum_model::link::Report;
-use adsum_model::release::{Drift, Revision, Source, SyncPhase};
+use adsum_model::release::{Revision, Source, SyncDrift, SyncPhase};
 use adsum_model::{
     Batch, Kind, Observation, Problem, Reason, ReleaseMembership, ReleaseRef, Run, RunStatus, SyncStatus, Text, Tool,
     WorkloadKey,
@@ -264,7 +264,7 @@ async fn what_a_tool_says_stays_text_and_its_repository_is_no_link() {
     let failed = kustomization("shop", NEW, |status, source| {
         (status.phase, status.message) = (SyncPhase::Failed, MARKUP.into());
         status.applied = Some(Revision { chart_versions: vec![MARKUP.into()], ..Revision::default() });
-        status.drift = Some(Drift { objects: MARKUP.into(), workloads: false });
+        status.drift = Some(SyncDrift { objects: MARKUP.into(), workloads: false });
         source.repositories.push(MARKUP.into());
     });
     let elsewhere = kustomization("edge", NEW, |status, _| status.destination = Some(MARKUP.into()));

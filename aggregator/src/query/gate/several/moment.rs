@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use adsum_model::api::Gate;
-use adsum_model::delivery::{Mark, MemberEvidence, ReleaseEvidence};
+use adsum_model::delivery::{Criterion, MemberEvidence, ReleaseEvidence};
 use adsum_model::gate::{self, MembersAnswer, SeveralEvidence, SeveralLocation, Subject};
 use adsum_model::link::MembersRequest;
 use adsum_model::{LocationName, Text, WorkloadRef, first_few};
@@ -72,7 +72,7 @@ impl<'r> Moment<'r> {
             let answer = answers.get(release.location);
             for member in &mut release.members {
                 let named = self.resolved.present.get(&(release.location.clone(), member.key.clone()));
-                member.named = named.map(|it| it.marks.as_slice());
+                member.named = named.map(|it| it.criteria.as_slice());
                 member.named_as_hook = named.is_some_and(|it| it.hook);
                 if let Some(MembersAnswer::Answered { members, .. }) = answer {
                     member.annotations = members.get(member.key).map_or(&[], |it| &it.annotations);
@@ -118,8 +118,8 @@ impl<'r> Moment<'r> {
         for release in releases {
             let Some((question, members)) = questions.get_mut(release.location) else { continue };
             for member in release.members.iter().filter(|it| it.selected && it.unseen.is_none()) {
-                let marks = self.request.terms.target.marks.iter().chain(member.named.into_iter().flatten());
-                question.members.push((member.key.clone(), marks.filter_map(Mark::annotation).collect()));
+                let criteria = self.request.terms.target.criteria.iter().chain(member.named.into_iter().flatten());
+                question.members.push((member.key.clone(), criteria.filter_map(Criterion::annotation).collect()));
                 members.push(member);
             }
         }

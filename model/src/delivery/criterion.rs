@@ -1,6 +1,6 @@
 //! What shows that a workload has a version, and which of those that lack it are meant to get it.
 //!
-//! Nothing in a cluster says what a release will change before it does. So a member that lacks a mark is taken to be
+//! Nothing in a cluster says what a release will change before it does. So a member that lacks a criterion is taken to be
 //! waiting for it if it resembles those that have it, and otherwise to be left unchanged.
 
 use std::collections::BTreeSet;
@@ -18,7 +18,7 @@ use crate::text::Text;
 
 /// One thing that a version must have.
 #[derive(Clone, Debug, Display)]
-pub enum Mark {
+pub enum Criterion {
     /// Its GitOps tool has applied this commit, or it is annotated with it.
     #[display("commit {}", _0.short())]
     Commit(Commit),
@@ -49,7 +49,7 @@ fn repository(version: &Version) -> Option<(&str, bool)> {
     first_image(version).map(|image| (image.repository, image.tag == Some(&version.label)))
 }
 
-impl Mark {
+impl Criterion {
     /// The annotation that a collector is asked about.
     pub fn annotation(&self) -> Option<Digest> {
         if let Self::Annotation(_, digest) = self { Some(*digest) } else { None }
@@ -91,7 +91,7 @@ impl Mark {
         }
     }
 
-    /// The mark, with what a member that lacks it has in its place.
+    /// The criterion, with what a member that lacks it has in its place.
     pub(super) fn instead_of(&self, member: &MemberEvidence<'_>) -> String {
         let own = match self {
             Self::Commit(_) | Self::Annotation(..) => None,
@@ -108,7 +108,7 @@ impl Mark {
     }
 }
 
-/// What the members that have a mark, in any location, show of the others that are meant to.
+/// What the members that have a criterion, in any location, show of the others that are meant to.
 #[derive(Default)]
 pub(super) struct Holders<'a> {
     keys: BTreeSet<&'a WorkloadKey>,
@@ -121,25 +121,25 @@ pub(super) struct Holders<'a> {
 }
 
 impl<'a> Holders<'a> {
-    pub(super) fn of(mark: &Mark, releases: &'a [ReleaseEvidence<'a>]) -> Self {
+    pub(super) fn of(criterion: &Criterion, releases: &'a [ReleaseEvidence<'a>]) -> Self {
         let mut holders = Self::default();
         for release in releases {
-            let own_chart = release.chart_for(mark);
-            for member in release.workloads().filter(|it| mark.is_on(it, own_chart)) {
-                holders.add(mark, member);
+            let own_chart = release.chart_for(criterion);
+            for member in release.workloads().filter(|it| criterion.is_on(it, own_chart)) {
+                holders.add(criterion, member);
                 holders.releases.extend(release.name());
             }
         }
         holders
     }
 
-    fn add(&mut self, mark: &Mark, member: &MemberEvidence<'a>) {
+    fn add(&mut self, criterion: &Criterion, member: &MemberEvidence<'a>) {
         let Some(observation) = member.observation() else { return };
         self.keys.insert(member.key);
         self.charts.extend(member.chart().map(|chart| chart.name));
         let worked = member.timeline.last_working.as_ref().map(|it| &it.version);
-        match mark {
-            Mark::Commit(commit) => {
+        match criterion {
+            Criterion::Commit(commit) => {
                 self.earlier.extend(worked.and_then(|it| it.commit.as_deref()).filter(|it| !commit.is_in(it)));
             }
             _ => {
@@ -158,22 +158,22 @@ impl<'a> Holders<'a> {
         self.keys.contains(key)
     }
 
-    /// Whether a release that has no holder here is meant to get the mark.
-    pub(super) fn expect_in(&self, mark: &Mark, release: &ReleaseEvidence<'_>) -> bool {
+    /// Whether a release that has no holder here is meant to get the criterion.
+    pub(super) fn expect_in(&self, criterion: &Criterion, release: &ReleaseEvidence<'_>) -> bool {
         let Some(name) = release.name() else { return false };
         self.releases.contains(name)
-            || release.workloads().any(|it| self.expect(mark, it, false) && !release.is_left_over(it))
+            || release.workloads().any(|it| self.expect(criterion, it, false) && !release.is_left_over(it))
     }
 
-    /// Whether a member that lacks the mark is meant to get it. `is_beside_one` says that a holder is in its release.
-    pub(super) fn expect(&self, mark: &Mark, member: &MemberEvidence<'_>, is_beside_one: bool) -> bool {
+    /// Whether a member that lacks the criterion is meant to get it. `is_beside_one` says that a holder is in its release.
+    pub(super) fn expect(&self, criterion: &Criterion, member: &MemberEvidence<'_>, is_beside_one: bool) -> bool {
         let Some(wanted) = member.observation().map(|it| &it.wanted) else { return true };
-        let resembles = match mark {
-            Mark::ChartVersion(_) => member.chart().is_some_and(|chart| self.charts.contains(chart.name)),
-            Mark::Commit(_) => member
+        let resembles = match criterion {
+            Criterion::ChartVersion(_) => member.chart().is_some_and(|chart| self.charts.contains(chart.name)),
+            Criterion::Commit(_) => member
                 .commit()
                 .is_some_and(|own| self.earlier.contains(own.as_str()) || (self.earlier.is_empty() && is_beside_one)),
-            Mark::Version(_) => {
+            Criterion::Version(_) => {
                 let is_built_alike = |(name, by_tag): (&str, bool)| {
                     let is_alike = |&(other, other_by_tag): &(&str, bool)| {
                         other == name && (self.earlier.is_empty() || (by_tag && other_by_tag))
@@ -182,8 +182,8 @@ impl<'a> Holders<'a> {
                 };
                 self.earlier.contains(wanted.label.as_str()) || repository(wanted).is_some_and(is_built_alike)
             }
-            Mark::Image(_) => mark.has_repository_of(member),
-            Mark::Annotation(..) => true,
+            Criterion::Image(_) => criterion.has_repository_of(member),
+            Criterion::Annotation(..) => true,
         };
         resembles || self.has(member.key)
     }

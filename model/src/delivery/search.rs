@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::commit::Commit;
+use super::criterion::{Criterion, Holders};
 use super::evidence::{MemberEvidence, ReleaseEvidence, SyncEvidence};
-use super::mark::{Holders, Mark};
 use super::progress::{Arrival, Progress};
 use crate::release::{ReleaseName, Tool};
 use crate::text::Text;
 
 const MAX_OTHER_COMMITS: usize = 100;
 
-/// What is looked for, with what all locations together show of it. With no mark, that is the newest of each release.
-pub struct Fleet<'e> {
+/// What is looked for, with what all locations together show of it. With no criterion, that is the newest of each release.
+pub struct TargetSearch<'e> {
     releases: &'e [ReleaseEvidence<'e>],
-    marks: Vec<(Mark, Holders<'e>)>,
+    criteria: Vec<(Criterion, Holders<'e>)>,
     /// The repositories that the commit is known to be in, and the releases that come from it.
     repositories: BTreeSet<&'e str>,
     names: BTreeSet<&'e ReleaseName>,
@@ -40,22 +40,22 @@ fn predecessors<'e>(commit: &Commit, sync: &'e SyncEvidence<'_>) -> Vec<&'e Text
     from_it_on.filter(|it| !commit.is_in_revision(it)).flat_map(|it| &it.commits).collect()
 }
 
-impl<'e> Fleet<'e> {
-    /// Learns what it can of the marks from these releases.
-    pub fn new(releases: &'e [ReleaseEvidence<'e>], marks: &[Mark]) -> Self {
-        Self::with_unmapped(releases, &[], marks)
+impl<'e> TargetSearch<'e> {
+    /// Learns what it can of the criteria from these releases.
+    pub fn new(releases: &'e [ReleaseEvidence<'e>], criteria: &[Criterion]) -> Self {
+        Self::with_unmapped(releases, &[], criteria)
     }
 
     /// It also learns from objects that deliver to no known location.
     pub fn with_unmapped(
         releases: &'e [ReleaseEvidence<'e>],
         unmapped: &'e [SyncEvidence<'e>],
-        marks: &[Mark],
+        criteria: &[Criterion],
     ) -> Self {
-        let marks = marks.iter().map(|mark| (mark.clone(), Holders::of(mark, releases))).collect();
-        let mut fleet = Self { releases, marks, repositories: BTreeSet::new(), names: BTreeSet::new() };
-        for (mark, holders) in &mut fleet.marks {
-            let Mark::Commit(commit) = mark else { continue };
+        let criteria = criteria.iter().map(|criterion| (criterion.clone(), Holders::of(criterion, releases))).collect();
+        let mut search = Self { releases, criteria, repositories: BTreeSet::new(), names: BTreeSet::new() };
+        for (criterion, holders) in &mut search.criteria {
+            let Criterion::Commit(commit) = criterion else { continue };
             let syncs = releases.iter().flat_map(|release| &release.syncs).chain(unmapped);
             let earlier = syncs.flat_map(|sync| predecessors(commit, sync)).map(Text::as_str);
             let earlier = BTreeSet::from_iter(earlier.chain(holders.earlier.iter().copied()));
@@ -63,18 +63,18 @@ impl<'e> Fleet<'e> {
             let each = releases.iter().map(|it| (it.name(), &it.syncs[..])).chain([(None, unmapped)]);
             for (name, syncs) in each {
                 let knowing = Vec::from_iter(syncs.iter().filter(|it| commits(it).any(|it| commit.knows(it))));
-                fleet.repositories.extend(knowing.iter().flat_map(|sync| repositories(sync)));
-                fleet.names.extend(knowing.iter().map(|sync| sync.name));
-                fleet.names.extend(name.filter(|_| !knowing.is_empty()));
+                search.repositories.extend(knowing.iter().flat_map(|sync| repositories(sync)));
+                search.names.extend(knowing.iter().map(|sync| sync.name));
+                search.names.extend(name.filter(|_| !knowing.is_empty()));
             }
         }
-        fleet
+        search
     }
 
     fn commit(&self) -> Option<(&Commit, &Holders<'e>)> {
-        self.marks
-            .iter()
-            .find_map(|(mark, holders)| if let Mark::Commit(it) = mark { Some((it, holders)) } else { None })
+        self.criteria.iter().find_map(
+            |(criterion, holders)| if let Criterion::Commit(it) = criterion { Some((it, holders)) } else { None },
+        )
     }
 
     /// The commits of which it is not known whether they contain the one that is looked for.
@@ -131,17 +131,17 @@ impl<'e> Fleet<'e> {
             || release.members.iter().any(|member| member.selected && self.has_annotation_of(member))
     }
 
-    /// Which of a release's objects can say whether a mark was applied.
-    fn deciding_sync(&self, release: &ReleaseEvidence<'_>, mark: &Mark) -> Option<usize> {
+    /// Which of a release's objects can say whether a criterion was applied.
+    fn deciding_sync(&self, release: &ReleaseEvidence<'_>, criterion: &Criterion) -> Option<usize> {
         let mut syncs = release.syncs.iter();
-        match mark {
-            Mark::ChartVersion(_) => {
+        match criterion {
+            Criterion::ChartVersion(_) => {
                 let names_charts = |it: &SyncEvidence<'_>| {
                     it.tool == Tool::HelmRelease || it.status.revisions().any(|it| !it.chart_versions.is_empty())
                 };
                 syncs.take(1).position(names_charts)
             }
-            Mark::Commit(_) => {
+            Criterion::Commit(_) => {
                 syncs.position(|it| it.follows_commits() && self.comes_from_the_commits_repository(it)).or_else(|| {
                     let is_annotated = release.members.iter().any(|it| self.has_annotation_of(it));
                     release.syncs.iter().position(SyncEvidence::follows_commits).filter(|_| !is_annotated)
@@ -154,19 +154,19 @@ impl<'e> Fleet<'e> {
     /// How far one of the releases has got.
     pub fn progress(&self, release: &'e ReleaseEvidence<'e>) -> Progress<'e> {
         let mut progress = Progress::new(release);
-        for (mark, holders) in &self.marks {
-            match self.deciding_sync(release, mark) {
-                Some(position) => progress.follow_tool(mark, holders, position),
-                None => progress.follow_members(mark, holders, &self.marks),
+        for (criterion, holders) in &self.criteria {
+            match self.deciding_sync(release, criterion) {
+                Some(position) => progress.follow_tool(criterion, holders, position),
+                None => progress.follow_members(criterion, holders, &self.criteria),
             }
         }
-        progress.add_named_marks(self.marks.is_empty());
-        if !self.marks.iter().any(|(mark, _)| matches!(mark, Mark::ChartVersion(_))) {
+        progress.add_named_criteria(self.criteria.is_empty());
+        if !self.criteria.iter().any(|(criterion, _)| matches!(criterion, Criterion::ChartVersion(_))) {
             progress.await_newest_charts();
         }
         if !progress.is_decided {
             let is_newest =
-                self.marks.is_empty() && release.members.iter().all(|it| it.named.is_none_or(<[_]>::is_empty));
+                self.criteria.is_empty() && release.members.iter().all(|it| it.named.is_none_or(<[_]>::is_empty));
             progress.add_cause_from_tool(is_newest);
         }
         progress.find_missing();
