@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::ConnectInfo;
 use axum::http::Request;
 use axum::response::Response;
+use futures::future::select;
 use futures::{FutureExt, StreamExt};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -113,11 +115,11 @@ impl Client {
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(self.request_timeout).max_buf_size(64 << 10);
         let service = service_fn(|request| self.answer(request).boxed());
-        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(socket), service).with_upgrades());
         let serving = async {
             if timeout(CONNECTION_LIFETIME, connection.as_mut()).await.is_err() {
                 connection.as_mut().graceful_shutdown();
-                let _ = timeout(LAST_REQUEST_DEADLINE, connection).await;
+                select(connection, pin!(self.last_request_is_overdue())).await;
             }
         };
         tokio::select! {
@@ -126,6 +128,14 @@ impl Client {
             () = serving => {}
             () = self.responses.overdue() => tracing::debug!("a client was too slow to read a response"),
         }
+    }
+
+    /// A large response has deadlines of its own, and a backup may take as long as it is being read.
+    async fn last_request_is_overdue(&self) {
+        sleep(LAST_REQUEST_DEADLINE).await;
+        self.responses.none_under_way().await;
+        // Its end may still be in the connection's buffer.
+        sleep(self.request_timeout).await;
     }
 
     async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
@@ -159,5 +169,45 @@ impl Client {
         };
         self.connection.await_client();
         response.map(|response| self.responses.admit(response, is_read).unwrap_or_else(busy))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::Extension;
+    use axum::routing::get;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::time::Instant;
+
+    use super::*;
+    use crate::limits::LongDownload;
+
+    /// What a client is sent, and after how many minutes its connection is closed.
+    async fn fetch(router: Router) -> (String, u64) {
+        let limits = Limits::default();
+        let client = Client {
+            request_timeout: limits.request_timeout,
+            shared_store: None,
+            router: TowerToHyperService::new(router),
+            connection: Connections::new(1).admit().await.unwrap(),
+            responses: Responses::new(limits, ResponseMemory::default()),
+            from: (Ipv4Addr::LOCALHOST, 0).into(),
+        };
+        let (mut own, socket) = tokio::io::duplex(1_024);
+        own.write_all(b"GET / HTTP/1.1\r\nhost: adsum\r\n\r\n").await.unwrap();
+        let began = Instant::now();
+        let mut answer = String::new();
+        tokio::join!(client.requests(socket), own.read_to_string(&mut answer)).1.unwrap();
+        (answer, began.elapsed().as_secs() / 60)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_backup_that_is_being_read_outlasts_its_connections_lifetime_and_nothing_else_does() {
+        let pieces = || futures::stream::repeat(Ok::<_, Infallible>("piece")).take(360);
+        let slowly = move || pieces().then(|piece| sleep(Duration::from_secs(10)).map(move |()| piece));
+        let backup = move || async move { (Extension(LongDownload), Body::from_stream(slowly())) };
+        let (answer, minutes) = fetch(Router::new().route("/", get(backup))).await;
+        assert_eq!((answer.matches("piece").count(), minutes), (360, 60));
+        assert_eq!(fetch(Router::new().route("/", get(std::future::pending::<()>))).await, (String::new(), 11));
     }
 }

@@ -26,7 +26,7 @@ const SHORT_PAUSE: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub(crate) struct Footprint(pub(crate) usize);
 
-/// A response extension: it may take as long as its connection lasts, so long as it is being read.
+/// A response extension: it may take any time, so long as it is being read.
 #[derive(Clone, Copy)]
 pub(crate) struct LongDownload;
 
@@ -103,6 +103,10 @@ impl Responses {
         }
         let in_pieces = |body: Body| body.into_data_stream().map_ok(pieces).try_flatten();
         Some(response.map(|body| Body::from_stream(in_pieces(body).inspect(move |_| sending.took_piece()))))
+    }
+
+    pub(crate) async fn none_under_way(&self) {
+        let _ = self.progress.subscribe().wait_for(Option::is_none).await;
     }
 
     /// Returns when the client has been too slow to read a response.
