@@ -1,5 +1,6 @@
 //! Every benchmark that has a goal, with the baselines, in one run.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,18 +18,25 @@ enum Bound {
 /// The first of `builds` is the present one.
 pub fn run(figures: &mut Figures, builds: &[Build], largest: Size, pods: usize, churning: Duration, picture: &Path) {
     let sizes = [100, 10, 1].map(|part| Size { records: largest.records / part, ..largest });
-    hub::run(figures);
+    // A part that fails has said why, and must not cost the hours of the others.
+    let mut failures = 0;
+    let mut part = |run: &dyn Fn(&mut Figures)| {
+        failures += usize::from(catch_unwind(AssertUnwindSafe(|| run(figures))).is_err());
+    };
+    let present = &builds[0];
+    part(&hub::run);
     for store in [Store::Sqlite, Store::Postgres] {
-        sizes[..2].iter().for_each(|size| scale::run(figures, &builds[0], store, *size));
-        builds.iter().for_each(|build| scale::run(figures, build, store, largest));
+        sizes[..2].iter().for_each(|size| part(&|it| scale::run(it, present, store, *size)));
+        builds.iter().for_each(|build| part(&|it| scale::run(it, build, store, largest)));
     }
-    scale::run(figures, &builds[0], Store::Sqlite, Size { locations: MANY_LOCATIONS, ..largest });
-    builds.iter().for_each(|build| latency::run(figures, build, largest));
-    collector::run(figures, builds, pods);
-    events::run(figures, builds);
-    builds.iter().for_each(|build| inspect::run(figures, build));
-    churn::run(figures, Store::Sqlite, largest, churning);
-    on_call::run(figures, Store::Sqlite, largest);
+    part(&|it| scale::run(it, present, Store::Sqlite, Size { locations: MANY_LOCATIONS, ..largest }));
+    builds.iter().for_each(|build| part(&|it| latency::run(it, build, largest)));
+    part(&|it| collector::run(it, builds, pods));
+    part(&|it| events::run(it, builds));
+    builds.iter().for_each(|build| part(&|it| inspect::run(it, build)));
+    part(&|it| churn::run(it, Store::Sqlite, largest, churning));
+    part(&|it| on_call::run(it, Store::Sqlite, largest));
+    assert_eq!(failures, 0, "some parts failed, so the goals cannot be judged");
 
     plot::draw(figures, &sizes, picture).unwrap();
     figures.begin("Goals");
