@@ -1,5 +1,6 @@
-//! A collector's memory and rest, on a real API server that holds a large cluster.
+//! A collector's memory and rest, on a real API server that holds a large cluster, and its memory in the largest.
 
+use std::net::UdpSocket;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -8,8 +9,11 @@ use adsum_tests::usage::{cpu, memory};
 
 use crate::figures::Figures;
 use crate::fleet::{Aggregator, Build, Store, share_of_a_core, wait_until};
+use crate::stand_in::StandIn;
 use crate::{etcd, objects};
 
+/// The limit of Kubernetes.
+pub const MOST_PODS: usize = 150_000;
 const AT_REST: Duration = Duration::from_secs(60);
 /// IPv4 and TCP, with its timestamps.
 const PACKET_HEADERS: usize = 52;
@@ -55,6 +59,27 @@ fn measure(figures: &mut Figures, build: &Build, cluster: &Cluster, pods: usize)
     std::thread::sleep(AT_REST / 3);
     figures.note("peak after listing again", memory(collector.id(), "VmHWM"), "MiB");
     figures.note("of that, pages of the program's file", memory(collector.id(), "RssFile"), "MiB");
+}
+
+pub fn run_largest(figures: &mut Figures, builds: &[Build]) {
+    let server = StandIn::start(objects::cluster(MOST_PODS));
+    let silent_dns = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let flags = format!("--dns-server {}", silent_dns.local_addr().unwrap());
+    for build in builds {
+        figures.begin(&build.scope(&scope(MOST_PODS)));
+        let aggregator = Aggregator::start(build, Store::Sqlite, "");
+        aggregator.user.write("kubeconfig", &server.kubeconfig());
+        let started = Instant::now();
+        let collector = aggregator.collector("big", "kubeconfig", &flags);
+        wait_until(|| aggregator.records("big") >= Some(objects::workloads(MOST_PODS) as usize));
+        figures.note("first report", started.elapsed().as_secs_f64(), "s");
+        figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
+        figures.note("at rest", share_of_a_core(AT_REST / 2, || cpu(collector.id())), "% of a core");
+        server.expire_watches();
+        // It then observes every workload again.
+        std::thread::sleep(AT_REST / 3);
+        figures.note("peak after listing again", memory(collector.id(), "VmHWM"), "MiB");
+    }
 }
 
 /// The bytes of every packet so far, both ways, of the one connection to an aggregator.

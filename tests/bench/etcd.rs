@@ -1,4 +1,4 @@
-//! Fills a cluster through its etcd. Through the API server, 150,000 pods and their statuses would take most of an hour.
+//! Fills a cluster through its etcd. Through the API server, the pods and their statuses would take many minutes.
 
 use std::io::Write;
 use std::process::Stdio;
@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::objects::CUSTOM_KINDS;
+use crate::objects::{CUSTOM_KINDS, plural};
 
 /// Within etcd's limits on a transaction.
 const MAX_OBJECTS: usize = 128;
@@ -50,7 +50,7 @@ fn commit(cluster: &Cluster, transaction: &Value) {
 fn key(object: &Value) -> String {
     let [api_version, kind, namespace, name] = ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
         .map(|pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default());
-    let plural = format!("{}s", kind.to_lowercase()).replace("ys", "ies");
+    let plural = plural(kind);
     let folder = match kind {
         "Node" => "minions".to_owned(),
         "Service" => "services/specs".to_owned(),

@@ -127,11 +127,11 @@ impl Aggregator {
         self.endpoint(ADMIN)
     }
 
-    /// A real collector of a real cluster.
-    pub fn collector(&self, location: &str, kubeconfig: &str) -> Process {
+    /// A real collector.
+    pub fn collector(&self, location: &str, kubeconfig: &str, flags: &str) -> Process {
         self.user.write(location, &self.user.run(&format!("token create --role collector --location {location}")));
-        let flags = format!("--location {location} --token-file {location} --kubeconfig {kubeconfig}");
-        Process::start(self.command(&format!("collector {flags}")))
+        let own = format!("--location {location} --token-file {location} --kubeconfig {kubeconfig}");
+        Process::start(self.command(&format!("collector {own} {flags}")))
     }
 
     /// The same, in the cluster's own network.

@@ -32,6 +32,7 @@ pub fn run(figures: &mut Figures, builds: &[Build], largest: Size, pods: usize, 
     part(&|it| scale::run(it, present, Store::Sqlite, Size { locations: MANY_LOCATIONS, ..largest }));
     builds.iter().for_each(|build| part(&|it| latency::run(it, build, largest)));
     part(&|it| collector::run(it, builds, pods));
+    part(&|it| collector::run_largest(it, builds));
     part(&|it| events::run(it, builds));
     builds.iter().for_each(|build| part(&|it| inspect::run(it, build)));
     part(&|it| churn::run(it, Store::Sqlite, largest, churning));
@@ -83,6 +84,11 @@ fn goals(figures: &Figures, size: Size, pods: usize) -> Vec<(&'static str, f64, 
         ("status, ms", on_call("status, median"), AtMost(100.0)),
         ("status --at, with 2% changed since, ms", on_call("status --at, 2% changed since, median"), AtMost(1_000.0)),
         ("Collector's peak memory, MiB", collector("peak after listing again"), AtMost(64.0)),
+        (
+            "The same, with the most pods",
+            figures.get(&collector::scope(collector::MOST_PODS), "peak after listing again"),
+            AtMost(400.0),
+        ),
         ("Collector at rest, % of a core", collector("at rest"), AtMost(1.0)),
         ("A link at rest, bytes a minute", collector("on the wire at rest"), AtMost(1_024.0)),
         ("100 pod events a second, % of a core", events("CPU"), AtMost(5.0)),

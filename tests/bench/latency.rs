@@ -38,7 +38,7 @@ pub fn run(figures: &mut Figures, build: &Build, size: Size) {
     let aggregator = Aggregator::start(build, Store::Sqlite, "");
     let cluster = Cluster::without_node("latency");
     let load = aggregator.fill(size);
-    let _collector = aggregator.collector("real", &cluster.kubeconfig);
+    let _collector = aggregator.collector("real", &cluster.kubeconfig, "");
     let mut probe = Probe::new(cluster, &aggregator);
     probe.measure(figures, "at rest");
 

@@ -25,6 +25,7 @@ mod runners;
 mod runs;
 mod scale;
 mod shape;
+mod stand_in;
 mod streams;
 mod timed;
 
@@ -65,7 +66,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// The next eight in one run, `scale` at several sizes on both stores, and whether each goal is met
+    /// The next nine in one run, `scale` at several sizes on both stores, and whether each goal is met
     Goals {
         #[arg(long, default_value = "performance.svg")]
         plot: PathBuf,
@@ -81,6 +82,8 @@ enum Benchmark {
     Latency,
     /// A collector against a real API server
     Collector,
+    /// A collector's memory at the most pods that Kubernetes supports
+    LargestCluster,
     /// A collector's CPU for changes to a large workload, and to an Ingress with many backends
     Events,
     /// `adsum inspect` on large files
@@ -143,6 +146,7 @@ fn main() {
         Benchmark::Scale { store } => builds.iter().for_each(|build| scale::run(figures, build, store, size)),
         Benchmark::Latency => builds.iter().for_each(|build| latency::run(figures, build, size)),
         Benchmark::Collector => collector::run(figures, builds, pods),
+        Benchmark::LargestCluster => collector::run_largest(figures, builds),
         Benchmark::Events => events::run(figures, builds),
         Benchmark::Inspect => builds.iter().for_each(|build| inspect::run(figures, build)),
         Benchmark::Churn { store } => churn::run(figures, store, size, churn),

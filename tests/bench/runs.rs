@@ -41,7 +41,7 @@ pub fn run(figures: &mut Figures, runs: usize, per_hour: u32) {
     figures.begin("Runs");
     let cluster = Cluster::without_node("runs");
     let aggregator = Aggregator::start(&Build::current(), Store::Sqlite, &format!("--history-count {HISTORY_COUNT}"));
-    let mut collector = aggregator.collector(LOCATION, &cluster.kubeconfig);
+    let mut collector = aggregator.collector(LOCATION, &cluster.kubeconfig, "");
     let earlier = make_history(&cluster, &aggregator);
     figures.note("other workloads' history", earlier.len() as f64, "entries");
 
@@ -73,7 +73,7 @@ pub fn run(figures: &mut Figures, runs: usize, per_hour: u32) {
 
     // A new collector has to list all the runs that were never deleted.
     collector.kill();
-    let collector = aggregator.collector(LOCATION, &cluster.kubeconfig);
+    let collector = aggregator.collector(LOCATION, &cluster.kubeconfig, "");
     figures.note("the same, by a new collector", time_to_show(&cluster, &aggregator, "again").as_secs_f64(), "s");
     figures.note("its peak", memory(collector.id(), "VmHWM"), "MiB");
 

@@ -39,6 +39,10 @@ pub fn workloads(pods: usize) -> u32 {
     (pods / 10) as u32
 }
 
+pub fn plural(kind: &str) -> String {
+    format!("{}s", kind.to_lowercase()).replace("ys", "ies").replace("sss", "sses")
+}
+
 pub fn namespace(name: &str) -> Value {
     object("v1", "Namespace", ("", name), json!({"status": {"phase": "Active"}}))
 }
