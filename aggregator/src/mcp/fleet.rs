@@ -51,7 +51,7 @@ pub(super) async fn status(reader: &Reader, arguments: &Arguments) -> Result<Ans
         query::status::read(reader.at(arguments.at).await?, &arguments.filter()).await?;
     let verdict = match (all_clear, unseen.is_empty()) {
         (true, true) => "All clear",
-        (true, false) => "All clear in what is watched",
+        (true, false) => "Not all is seen, and what is seen needs no attention",
         (false, _) => "Not all clear",
     };
     let headline = match overview.states.is_empty() {

@@ -1,7 +1,6 @@
 //! `adsum location add`: a location's token, and all that is needed to put it to use.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use adsum_model::api::{IssuedToken, Location, NewToken, Token, TokenList};
@@ -130,7 +129,12 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
         token_id: token.id,
         token_hash: hash,
     };
-    if format.is_table() { print_instructions(&enrolment) } else { output::print_data(format, &enrolment) }?;
+    let text = if format.is_table() {
+        instructions(&enrolment)
+    } else {
+        output::render(format, &enrolment, Default::default)?
+    };
+    output::print_token(&text, &enrolment.token_id)?;
 
     let Enrolment { name, endpoint, .. } = enrolment;
     if adsum_transport::is_on_this_machine(&endpoint) {
@@ -151,11 +155,11 @@ pub(super) async fn add(arguments: Arguments, format: Format, connection: Connec
 }
 
 /// Nothing is wrapped, so that each part can be pasted.
-fn print_instructions(Enrolment { name, token, helm_command, fleet_file_entry, .. }: &Enrolment) -> anyhow::Result<()> {
+fn instructions(Enrolment { name, token, helm_command, fleet_file_entry, .. }: &Enrolment) -> String {
     let text = format!(
         "The token of {name}, shown this once:\n\n{token}\n\n\
          Install its collector, with kubectl's context set to that cluster:\n\n{helm_command}\n\n\
          If you keep a fleet file, put this under `locations:`\n\n{fleet_file_entry}"
     );
-    Ok(text.lines().try_for_each(|line| writeln!(std::io::stdout(), "{}", printable(line)))?)
+    text.lines().map(|line| printable(line).into_owned() + "\n").collect()
 }

@@ -1,6 +1,5 @@
 //! `adsum token`.
 
-use std::io::Write;
 use std::time::Duration;
 
 use adsum_model::api::{Filter, IssuedToken, NewToken, Token, TokenList};
@@ -74,7 +73,7 @@ pub(crate) async fn run(Arguments { action, connection }: Arguments) -> anyhow::
             let request =
                 NewToken { role, locations: location, namespaces: namespace, name, labels, first: false, ttl_seconds };
             let IssuedToken { token, secret, hash } = endpoint.post("/v1/tokens", &request).await?;
-            writeln!(std::io::stdout(), "{secret}")?;
+            output::print_token(&format!("{secret}\n"), &token.id)?;
             let end = token.expires.map(|end| format!(", which expires at {}", LocalTime::now().show(end)));
             output::note(format!("Made token {}{}. It will not be shown again.", token.id, end.unwrap_or_default()));
             if role == Role::Collector {

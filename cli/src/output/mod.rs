@@ -24,6 +24,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use adsum_model::api::Unseen;
 use adsum_model::{first_few, printable};
+use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 
@@ -61,13 +62,22 @@ pub(crate) fn print_list(format: Format, items: &impl Serialize, table: impl FnO
 
 /// Prints an answer whole, or its table. An empty table prints nothing.
 pub(crate) fn print(format: Format, answer: &impl Serialize, table: impl FnOnce() -> Table) -> anyhow::Result<()> {
-    let text = match format {
+    write_answer(&render(format, answer, table)?)
+}
+
+pub(crate) fn render(format: Format, answer: &impl Serialize, table: impl FnOnce() -> Table) -> anyhow::Result<String> {
+    Ok(match format {
         Format::Json => escaped(&serde_json::to_string_pretty(answer)?) + "\n",
         Format::Yaml => serde_saphyr::to_string(answer)?,
-        Format::Name => return Ok(()),
+        Format::Name => String::new(),
         Format::Table | Format::Wide => table().lines(terminal_size().unzip().0).map(|line| line + "\n").collect(),
-    };
-    write_answer(&text)
+    })
+}
+
+/// Prints a text that holds a new token. Since that is shown only once, a closed pipe is a failure here.
+pub(crate) fn print_token(text: &str, id: &str) -> anyhow::Result<()> {
+    let lost = |error| anyhow!("cannot print the new token: {error}; remove it with `adsum token revoke {id}`");
+    std::io::stdout().write_all(text.as_bytes()).map_err(lost)
 }
 
 /// With `-o name`, prints each name once, on a line of its own.

@@ -141,6 +141,25 @@ mod tests {
     }
 
     #[test]
+    fn a_services_address_stays_its_own_when_a_gateway_claims_it() {
+        let service = r#"{"metadata": {"name": "database"}, "spec": {"clusterIP": "10.96.0.2"}}"#;
+        let gateway = r#"{"metadata": {"name": "mine"}, "status": {"addresses": [{"value": "10.96.0.2"}]}}"#;
+        let [service, gateway] = [("v1", "Service", service), ("gateway.networking.k8s.io/v1", "Gateway", gateway)];
+        for (objects, expected) in [
+            (&[gateway][..], Holder::Gateway),
+            (&[gateway, service], Holder::Service),
+            (&[service, gateway], Holder::Service),
+        ] {
+            let cache = ClusterCache::new(crate::objects::ResourceCatalog::new(Vec::new()).into(), &[]);
+            for (api_version, kind, json) in objects {
+                let object = cache.catalog.read(cache.catalog.of_object(api_version, kind).unwrap(), json).unwrap();
+                cache.state.lock().index.insert(object.into());
+            }
+            assert_eq!(holder("10.96.0.2".parse().unwrap(), &cache), expected);
+        }
+    }
+
+    #[test]
     fn nothing_allows_a_link_local_address_in_any_of_its_forms() {
         let link_local =
             ["169.254.169.254", "169.254.0.1", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "fe80::1", "febf::1"];

@@ -1,10 +1,10 @@
 //! The tools for assistants, through the official client.
 
-use adsum_model::Reason;
 use adsum_model::session::{FromReplica, OUTPUT};
+use adsum_model::{Kind, Reason};
 use adsum_tests::node::Assistant;
 use adsum_tests::process::{User, binary};
-use adsum_tests::scripted::{failing, report};
+use adsum_tests::scripted::{Scripted, failing, proof, report};
 use futures::StreamExt;
 use serde_json::json;
 use tokio::task::block_in_place;
@@ -132,4 +132,17 @@ async fn an_incident_in_five_hundred_locations_fits_and_names_its_cause() {
             assert_mentions(&assistant.call(tool, arguments), &[expected, "Not seen: 30 of"]);
         }
     });
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_assistant_is_told_all_clear_only_if_every_namespace_is_watched() {
+    let server = Server::new().await;
+    let _oslo = server.location("oslo", &["shop/web"]).await;
+    let mut assistant = block_in_place(|| Assistant::connect(&user(&server, ADMIN), &[&format!("{}/mcp", server.url)]));
+    assert_mentions(&block_in_place(|| assistant.call("status", json!({}))), &["All clear"]);
+    let mut edge = Scripted::connect(&server.enrol("edge").await, "edge", "first").await;
+    edge.sync("cluster").await;
+    edge.heartbeat(0, vec![proof(Kind::DEPLOYMENT, Some("shop"))]).await;
+    let answer = block_in_place(|| assistant.call("status", json!({})));
+    assert_mentions(&answer, &["what is seen needs no attention", "watches only some namespaces"]);
 }

@@ -116,5 +116,6 @@ fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
     std::fs::remove_dir(in_the_way).unwrap();
     user.run("restore kept --data-dir moved --replace");
     assert_eq!(key("webhook.key"), key("../data/webhook.key"));
-    assert_eq!(key("adsum.db.replaced-3.webhook.key"), "the key in use");
+    user.run("restore moved/adsum.db.replaced-4 --data-dir moved --replace");
+    assert_eq!(key("webhook.key").trim(), "the key in use");
 }

@@ -101,6 +101,11 @@ fn a_closed_pipe_ends_a_command_quietly_and_hides_no_failure() {
     for command in ["doctor --endpoint nowhere", "doctor --endpoint nowhere -o json", "replicas shop/absent -o json"] {
         assert_eq!(into_closed_pipe(&user, command).0, Some(1), "{command}");
     }
+    let server = AggregatorProcess::start("");
+    for command in ["token create --role reader", "location add oslo", "location add rome -o json"] {
+        let (code, said) = into_closed_pipe(&server.user, command);
+        assert!(code == Some(1) && said.contains("adsum token revoke"), "{command}: {said}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Reads a store that may be in use, or a copy of one, as of one moment. It holds up no aggregator.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -37,19 +37,28 @@ pub fn copy_store(folder: &Path, to: &Path) -> Result<(), StoreError> {
     vacuum_into(&store, &path, to)
 }
 
+/// Where the webhook key of a store that a restore has replaced is kept.
+pub(super) fn key_of_copy(copy: &Path) -> PathBuf {
+    copy.with_added_extension(KEY_FILE)
+}
+
+pub(super) fn read_key(file: &Path) -> std::io::Result<Option<String>> {
+    file.try_exists()?.then(|| Ok(std::fs::read_to_string(file)?.trim().to_owned())).transpose()
+}
+
 /// The store at `path`, with the key that is beside it.
 pub(in crate::store) fn export_store(path: &Path, each: Each<'_>) -> Result<(), String> {
-    match std::fs::read_to_string(path.with_file_name(KEY_FILE)) {
-        Ok(key) => drop(each(Row::WebhookKey(key.trim().to_owned()))),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-        Err(error) => return Err(format!("the aggregator cannot read its {KEY_FILE}: {error}")),
-    }
+    let key = read_key(&path.with_file_name(KEY_FILE));
+    let key = key.map_err(|error| format!("the aggregator cannot read its {KEY_FILE}: {error}"))?;
+    key.into_iter().for_each(|key| _ = each(Row::WebhookKey(key)));
     let exported = open_to_read(path).and_then(|store| export(&store, each).map_err(failure(path)));
     exported.map_err(|error| format!("the aggregator cannot read its store {}", error.public_message()))
 }
 
 /// A copy in an earlier format is migrated in a temporary folder, and stays as it is.
 pub(in crate::store) fn export_copy(path: &Path, each: Each<'_>) -> Result<(), String> {
+    let key = read_key(&key_of_copy(path)).map_err(|error| format!("its {KEY_FILE} cannot be read: {error}"))?;
+    key.into_iter().for_each(|key| _ = each(Row::WebhookKey(key)));
     let mut exporting = || {
         let copy = open_to_read(path)?;
         let damaged = |problem: String| Err(StoreError::Damaged { path: path.into(), problem });

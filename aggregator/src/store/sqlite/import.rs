@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use tempfile::NamedTempFile;
 
 use super::error::failure;
-use super::export::{has_store, open_to_read, vacuum_into};
+use super::export::{has_store, key_of_copy, open_to_read, read_key, vacuum_into};
 use super::file::{self, FILE};
 use super::lock::FolderLock;
 use super::{KEY_FILE, migrations, records};
@@ -29,7 +29,8 @@ pub(in crate::store) fn import(
     let mut revoked = Vec::new();
     // One restore that goes wrong is often followed by another, which must not take away the first store.
     let mut names = (1..).map(|number| format!("{FILE}.replaced-{number}"));
-    let replaced = names.find(|name| !folder.join(name).exists()).unwrap_or_default();
+    let is_free = |copy: &Path| !copy.exists() && !key_of_copy(copy).exists();
+    let replaced = names.find(|name| is_free(&folder.join(name))).unwrap_or_default();
     if has_store(folder) {
         if !may_replace {
             return Err(format!("{} holds a store; pass --replace to put the backup in its place", folder.display()));
@@ -46,7 +47,10 @@ pub(in crate::store) fn import(
     let write = || {
         let new = NamedTempFile::with_prefix_in("restoring-", folder)?;
         let key = match copy_if_oldest(backup, new.path())? {
-            true => revoke_in_oldest(new.path(), &revoked).map(|()| None)?,
+            true => {
+                revoke_in_oldest(new.path(), &revoked)?;
+                read_key(&key_of_copy(backup))?
+            }
             false => write(new.path(), read(), &revoked)?,
         };
         new.as_file().sync_all()?;
@@ -99,7 +103,7 @@ fn write(path: &Path, rows: RowReceiver, revoked: &[[String; 3]]) -> Result<Opti
 /// The file to put in place once the store is. The key that it will replace is kept beside the replaced store.
 fn write_key(folder: &Path, key: &str, replaced: &str) -> io::Result<NamedTempFile> {
     if folder.join(KEY_FILE).exists() {
-        std::fs::copy(folder.join(KEY_FILE), folder.join(format!("{replaced}.{KEY_FILE}")))?;
+        std::fs::copy(folder.join(KEY_FILE), key_of_copy(&folder.join(replaced)))?;
     }
     let mut file = NamedTempFile::new_in(folder)?;
     writeln!(file, "{key}")?;

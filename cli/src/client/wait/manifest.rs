@@ -45,7 +45,8 @@ fn runs_on_delivery(object: &Value) -> Option<bool> {
 impl Manifest {
     fn add(&mut self, source: &str, mut object: Value) {
         let kind = object["kind"].as_str().unwrap_or_default().to_owned();
-        if let Some(Value::Array(items)) = object.get_mut("items").filter(|_| kind.ends_with("List")).map(Value::take) {
+        let is_list = kind.is_empty() || kind.ends_with("List");
+        if let Some(Value::Array(items)) = object.get_mut("items").filter(|_| is_list).map(Value::take) {
             return items.into_iter().for_each(|item| self.add(source, item));
         }
         let hook = runs_on_delivery(&object);
