@@ -94,8 +94,9 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# The request is enough for 20,000 pods, and the limit for 150,000.
 resources:
-  requests: {cpu: 20m, memory: 64Mi}
+  requests: {cpu: 20m, memory: 128Mi}
   limits: {memory: 512Mi}
 # Set the three numbers to null where the cluster assigns them, as OpenShift does.
 podSecurityContext:

@@ -6,16 +6,13 @@ use adsum_aggregator::{AlertRules, Clock};
 use adsum_model::api::AlertKind;
 use adsum_model::link::Report;
 use adsum_model::{Kind, Reason, Timestamp};
-use adsum_tests::node::Assistant;
 use adsum_tests::scripted::{failing, key, proof, report, stateful_set};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use tokio::task::block_in_place;
 
 use super::status::messages;
 use super::{ADMIN, HISTORY_COUNT, Server, until};
-use crate::assert_mentions;
 
 impl Server {
     /// Each cell, such as `shop/web oslo v1 ready`, and then each location that is not seen.
@@ -123,7 +120,7 @@ async fn a_location_that_stayed_away_is_unknown_from_the_end_of_its_link() {
     assert!(server.cells(Some(stopped)).await.contains(&"shop/web riga v1 unknown".to_owned()));
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test]
 async fn an_environments_history_has_the_locations_that_were_retired_since() {
     let server = Server::new().await;
     let mut oslo = server.location("oslo", &["shop/web"]).await;
@@ -131,13 +128,7 @@ async fn an_environments_history_has_the_locations_that_were_retired_since() {
     server.environment("prod", "env=prod".into()).await;
     let from = server.moment();
     oslo.report(vec![crashing("shop/web", "v1")]).await;
-    let until = server.moment();
     assert_eq!(server.request(ADMIN, "POST", "/v1/locations/oslo/retire", None).await.0, 200);
-    let told = block_in_place(|| {
-        let mut assistant = Assistant::connect(&super::mcp::user(&server, ADMIN), &[&format!("{}/mcp", server.url)]);
-        assistant.call("history", json!({"env": "prod", "until": until}))
-    });
-    assert_mentions(&told, &["shop/web", "oslo", "it exited"]);
     for selection in ["env=prod", "location=oslo"] {
         let query = format!("workload=shop/web&from={from}&{selection}");
         assert_eq!(server.history(&query).await[0], "oslo down v1");

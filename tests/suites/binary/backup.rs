@@ -108,14 +108,15 @@ fn a_backup_is_piped_or_kept_by_its_time_and_restored_from_either() {
 
     // The store cannot be swapped while a folder is in the way.
     user.write("moved/webhook.key", "the key in use");
+    user.write("copy.db.webhook.key", "the backup's key");
     let key = |file: &str| std::fs::read_to_string(user.home().join("moved").join(file)).unwrap();
     let in_the_way = user.home().join("moved/adsum.db.replaced-3-wal");
     std::fs::create_dir(&in_the_way).unwrap();
-    user.fail("restore kept --data-dir moved --replace");
+    user.fail("restore copy.db --data-dir moved --replace");
     assert_eq!(key("webhook.key"), "the key in use");
     std::fs::remove_dir(in_the_way).unwrap();
-    user.run("restore kept --data-dir moved --replace");
-    assert_eq!(key("webhook.key"), key("../data/webhook.key"));
+    user.run("restore copy.db --data-dir moved --replace");
+    assert_eq!(key("webhook.key").trim(), "the backup's key");
     user.run("restore moved/adsum.db.replaced-4 --data-dir moved --replace");
     assert_eq!(key("webhook.key").trim(), "the key in use");
 }

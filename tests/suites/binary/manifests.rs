@@ -47,8 +47,8 @@ fn a_manifest_is_compared_by_its_images_and_says_what_is_not() {
     let second = format!("{MANIFEST}---\n{}", MANIFEST.replace("app-0", "app-9"));
     let absent = r#"{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "absent"}, "spec": {"containers": [{"image": "a:1"}]}}"#;
     for (manifest, code, words) in [
-        (format!(r#"{{"items": [{absent}]}}"#), 3, "absent"),
-        (format!(r#"[{{"items": [{absent}]}}]"#), 3, "absent"),
+        (format!(r#"{{"items": [{absent}]}}"#), 3, "the manifest's 1 workload"),
+        (format!(r#"[{{"items": [{absent}]}}]"#), 3, "the manifest's 1 workload"),
         (MANIFEST.replace(":v1'", ":v2'"), 3, "waiting for image shop/app-0:v2; it has v1"),
         (second, 3, "missing in oslo: shop/app-9: there is no such workload here"),
         (
