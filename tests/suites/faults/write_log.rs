@@ -75,6 +75,12 @@ impl WriteLog {
         standing.map(|it| it.serial).collect()
     }
 
+    /// A ReplicaSet has a record of its own while the garbage collector, which may lack its API server, has yet to come.
+    fn may_have_lost_its_owner(&self, set: &str, serial: u64) -> bool {
+        let writes = set.rsplit_once('-').and_then(|(deployment, _)| self.0.get(deployment));
+        writes.into_iter().flatten().skip_while(|it| it.serial != Some(serial)).any(|it| it.serial.is_none())
+    }
+
     /// Whether an operator's resource can have worked at that moment, or since.
     pub fn may_have_worked(&self, resource: &str, moment: Timestamp) -> bool {
         self.possible(resource, moment).iter().any(Option::is_some)
@@ -90,7 +96,13 @@ impl WriteLog {
             if !claims_to_be_current(record) {
                 continue;
             }
-            let possible = self.possible(record["workload"].as_str().unwrap(), proof(record));
+            let workload = record["workload"].as_str().unwrap();
+            if record["workloadKind"] == "ReplicaSet" {
+                assert!(self.may_have_lost_its_owner(workload, serial(record)), "its Deployment is there: {record}");
+                continue;
+            }
+            assert!(self.0.contains_key(workload), "live, though the cluster never had it: {record}");
+            let possible = self.possible(workload, proof(record));
             assert!(possible.contains(&Some(serial(record))), "live, though the cluster had {possible:?}: {record}");
         }
         if let Some(moment) = live.iter().map(|record| proof(record)).min() {
