@@ -1,7 +1,5 @@
 //! `adsum console`.
 
-use std::io::Write;
-
 use adsum_model::api::SignInLink;
 use adsum_model::printable;
 
@@ -10,7 +8,7 @@ use crate::output;
 
 pub(crate) async fn run(connection: Connection) -> anyhow::Result<()> {
     let link: SignInLink = connection.for_client()?.post("/v1/sign-in/links", &()).await?;
-    writeln!(std::io::stdout(), "{}", printable(&link.url))?;
+    output::write_answer(&format!("{}\n", printable(&link.url)))?;
     output::note("the link works once, within an hour at most, and signs in with this token's role and limits");
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use adsum_model::api::{IssuedToken, Location, NewToken, Token, TokenList};
-use adsum_model::{Labels, LocationName, Role, first_few, printable};
+use adsum_model::{Labels, LocationName, Role, first_few};
 use adsum_transport::{Endpoint, EndpointError};
 use serde::Serialize;
 
@@ -161,5 +161,5 @@ fn instructions(Enrolment { name, token, helm_command, fleet_file_entry, .. }: &
          Install its collector, with kubectl's context set to that cluster:\n\n{helm_command}\n\n\
          If you keep a fleet file, put this under `locations:`\n\n{fleet_file_entry}"
     );
-    text.lines().map(|line| printable(line).into_owned() + "\n").collect()
+    output::printable_lines(text.lines())
 }

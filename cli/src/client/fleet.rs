@@ -1,12 +1,12 @@
 //! `adsum fleet`: making a fleet file, and checking one.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use adsum_aggregator::FleetFile;
 use adsum_model::api::FleetExport;
 
 use crate::connection::Connection;
+use crate::output;
 
 #[derive(clap::Subcommand)]
 #[command(after_help = "Examples:
@@ -35,5 +35,5 @@ pub(crate) async fn run(action: Action) -> anyhow::Result<()> {
         }
         Action::Check { file } => format!("{} declares {}.\n", file.display(), FleetFile::read(&file)?.summary()),
     };
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
+    output::write_answer(&text)
 }

@@ -1,6 +1,5 @@
 //! `adsum history`.
 
-use std::io::Write;
 use std::time::Duration;
 
 use adsum_model::api::History;
@@ -97,7 +96,7 @@ pub(crate) async fn run(arguments: Arguments) -> anyhow::Result<()> {
             answer.items.extend(read(before, None, LIMIT_OF_A_PERIOD).await?.items);
         }
         name_versions(&mut answer.items);
-        return Ok(std::io::stdout().write_all(post_mortem::markdown(&answer, &subject, (from, to)).as_bytes())?);
+        return output::write_answer(&post_mortem::markdown(&answer, &subject, (from, to)));
     };
     // Two versions of one label may have come in different pages.
     name_versions(&mut answer.items);

@@ -202,7 +202,7 @@ impl Watch<'_> {
             Display::Names(printed) => {
                 let names = record_names(changed).into_iter().zip(changed).filter(|(_, record)| !record.removed);
                 let new = names.map(|(name, _)| name).filter(|name| printed.insert(name.clone()));
-                Ok(output::name_lines(new))
+                Ok(output::printable_lines(new))
             }
             Display::Json => changed.iter().map(|it| Ok(output::escaped(&serde_json::to_string(it)?) + "\n")).collect(),
             Display::Yaml => changed.iter().map(|it| Ok(format!("---\n{}", serde_saphyr::to_string(it)?))).collect(),

@@ -6,9 +6,9 @@
 mod names;
 mod shells;
 
-use std::io::Write;
-
 use clap_complete::Shell;
+
+use crate::output;
 
 #[derive(clap::Args)]
 #[command(
@@ -34,7 +34,7 @@ pub(crate) async fn run(Arguments { shell, words }: Arguments, mut command: clap
             Some(own) => script.extend(own.as_bytes()),
             None => clap_complete::generate(shell, &mut command, "adsum", &mut script),
         }
-        return Ok(std::io::stdout().write_all(&script)?);
+        return output::write_answer(str::from_utf8(&script)?);
     }
     let line = shells::Line::new(shell, words);
     let mut command = names::complete_in(command, &line.words);
@@ -45,5 +45,5 @@ pub(crate) async fn run(Arguments { shell, words }: Arguments, mut command: clap
         clap_complete::engine::complete(&mut command, words, cursor, std::env::current_dir().ok().as_deref())
     });
     let answer = String::from_iter(found.await?.unwrap_or_default().iter().filter_map(|it| line.offer(it)));
-    Ok(std::io::stdout().write_all(answer.as_bytes())?)
+    output::write_answer(&answer)
 }

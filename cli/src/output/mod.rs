@@ -87,15 +87,15 @@ pub(crate) fn print_names(format: Format, names: impl IntoIterator<Item = impl T
     }
     let mut printed = HashSet::new();
     let names = names.into_iter().map(|it| it.to_string()).filter(|it| printed.insert(it.clone()));
-    write_answer(&name_lines(names))
+    write_answer(&printable_lines(names))
 }
 
-pub(crate) fn name_lines(names: impl Iterator<Item = String>) -> String {
-    names.map(|name| printable(&name).into_owned() + "\n").collect()
+pub(crate) fn printable_lines(lines: impl Iterator<Item = impl AsRef<str>>) -> String {
+    lines.map(|line| printable(line.as_ref()).into_owned() + "\n").collect()
 }
 
 /// A reader that has had enough does not end the command, whose exit code must still say whether it succeeded.
-fn write_answer(text: &str) -> anyhow::Result<()> {
+pub(crate) fn write_answer(text: &str) -> anyhow::Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),

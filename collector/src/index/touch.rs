@@ -90,10 +90,8 @@ impl Index {
             _ => {}
         }
         // A Service that is being taken out is not in the index.
-        let is_own = |it: &ObjectRef| {
-            it.name == object.meta.name && it.namespace == *namespace && it.resource == object.resource
-        };
-        let find = |it: &ObjectRef| if is_own(it) { Some(object) } else { self.at(it) };
+        let own = object.object_ref();
+        let find = |it: &ObjectRef| if *it == own { Some(object) } else { self.at(it) };
         let services = Vec::from_iter(std::mem::take(&mut touched.services).iter().filter_map(find));
         for of_a_namespace in services.chunk_by(|one, other| one.meta.namespace == other.meta.namespace) {
             self.touch_behind(of_a_namespace, &mut touched);

@@ -95,8 +95,8 @@ fn a_closed_pipe_ends_a_command_quietly_and_hides_no_failure() {
         "completion zsh",
         "wait --help",
     ] {
-        let (code, said) = into_closed_pipe(&user, command);
-        assert!(code == Some(0) && !said.contains("pipe"), "{command}: {said}");
+        let note = if command == "history" { "There are earlier ones; raise --limit.\n" } else { "" };
+        assert_eq!(into_closed_pipe(&user, command), (Some(0), note.to_owned()), "{command}");
     }
     assert_eq!(into_closed_pipe(&user, "wait shop/checkout --version 9 --location eu-1 --timeout 0s").0, Some(3));
     for command in ["doctor --endpoint nowhere", "doctor --endpoint nowhere -o json", "replicas shop/absent -o json"] {

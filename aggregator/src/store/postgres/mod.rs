@@ -215,7 +215,7 @@ impl Postgres {
             let head = StoreHead::read(first_row)?;
             self.clock.agree(head.time);
             self.was_deserted = head.deserted;
-            self.items = unsigned(first_row, 6)?;
+            self.items = first_row.try_get::<_, i64>("items")?.cast_unsigned();
             let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
             if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
                 locked = connection.run("ROLLBACK").await.map(|()| false)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use adsum_collector::saved::ListType;
 use adsum_model::api::ManifestWorkload;
 use adsum_model::release::is_delivery_hook;
 use adsum_model::{Digest, ImagePattern, ImageReference, Kind, WorkloadRef, excerpt, first_few, generated_names};
@@ -45,7 +46,7 @@ fn runs_on_delivery(object: &Value) -> Option<bool> {
 impl Manifest {
     fn add(&mut self, source: &str, mut object: Value) {
         let kind = object["kind"].as_str().unwrap_or_default().to_owned();
-        let is_list = kind.is_empty() || kind.ends_with("List");
+        let is_list = ListType::new("", &kind).is_some();
         if let Some(Value::Array(items)) = object.get_mut("items").filter(|_| is_list).map(Value::take) {
             return items.into_iter().for_each(|item| self.add(source, item));
         }
