@@ -21,7 +21,7 @@ pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
     let started = Instant::now();
     let sample = |number| {
         std::thread::sleep((lasting * number / SAMPLES).saturating_sub(started.elapsed()));
-        (started.elapsed().as_secs_f64() / 60.0, [aggregator.resident(), aggregator.disk()])
+        [aggregator.resident(), aggregator.disk()]
     };
     let before = load.counters.updates.get();
     let cpu_before = aggregator.cpu();
@@ -31,13 +31,11 @@ pub fn run(figures: &mut Figures, store: Store, size: Size, lasting: Duration) {
     let cpu = aggregator.cpu() - cpu_before;
     figures.note("CPU", updates as f64 / cpu.as_secs_f64(), "updates a CPU second");
     for (column, what) in ["memory", "disk"].into_iter().enumerate() {
-        let curve: Vec<_> = samples.iter().map(|(minute, sizes)| (*minute, sizes[column])).collect();
-        let highest = |part: &[(f64, f64)]| part.iter().map(|(_, size)| *size).fold(0.0, f64::max);
-        let before = highest(&curve[..curve.len() * 3 / 4]);
-        let peak = highest(&curve);
+        let highest = |part: &[[f64; 2]]| part.iter().map(|sizes| sizes[column]).fold(0.0, f64::max);
+        let before = highest(&samples[..samples.len() * 3 / 4]);
+        let peak = highest(&samples);
         figures.note(what, peak, "MiB");
         figures.note(&format!("{what}, growth in the last quarter"), 100.0 * (peak / before - 1.0), "%");
-        figures.note_curve(what, curve);
     }
     restart(figures, &mut aggregator, &load, size);
 }

@@ -15,6 +15,8 @@ use crate::{etcd, objects};
 /// The limit of Kubernetes.
 pub const MOST_PODS: usize = 150_000;
 const AT_REST: Duration = Duration::from_secs(60);
+/// In bytes, of a workload that has a host.
+const SMALLEST_REPORT: usize = 2_000;
 /// IPv4 and TCP, with its timestamps.
 const PACKET_HEADERS: usize = 52;
 
@@ -46,9 +48,13 @@ fn measure(figures: &mut Figures, build: &Build, cluster: &Cluster, pods: usize)
     figures.note("first report", started.elapsed().as_secs_f64(), "s");
     figures.note("peak", memory(collector.id(), "VmHWM"), "MiB");
 
-    // Until the first watches have run their time, a heartbeat is also sent whenever a watch's health changes.
-    std::thread::sleep(AT_REST / 3);
+    // Records go on changing until every host has had its first check.
     let url = aggregator.process.url();
+    wait_until(|| {
+        let before = on_the_wire(&url);
+        std::thread::sleep(AT_REST / 3);
+        on_the_wire(&url) - before < SMALLEST_REPORT
+    });
     let before = on_the_wire(&url);
     figures.note("at rest", share_of_a_core(AT_REST, || cpu(collector.id())), "% of a core");
     figures.note("on the wire at rest", (on_the_wire(&url) - before) as f64, "bytes a minute");

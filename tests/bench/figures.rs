@@ -8,7 +8,6 @@ pub struct Figures {
     /// What is being measured.
     scope: String,
     values: HashMap<(String, String), f64>,
-    curves: HashMap<String, Vec<(f64, f64)>>,
 }
 
 pub fn print(what: &str, value: String) {
@@ -41,19 +40,11 @@ impl Figures {
         self.values.extend(ranked.map(|(name, time)| ((self.scope.clone(), format!("{what}, {name}")), time)));
     }
 
-    pub fn note_curve(&mut self, what: &str, curve: Vec<(f64, f64)>) {
-        self.curves.insert(what.to_owned(), curve);
-    }
-
     #[track_caller]
     pub fn get(&self, scope: &str, what: &str) -> f64 {
         *self
             .values
             .get(&(scope.to_owned(), what.to_owned()))
             .unwrap_or_else(|| panic!("{scope}: {what} was not measured"))
-    }
-
-    pub fn curve(&self, what: &str) -> &[(f64, f64)] {
-        &self.curves[what]
     }
 }

@@ -1,12 +1,11 @@
 //! Every benchmark that has a goal, with the baselines, in one run.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::time::Duration;
 
 use crate::figures::{Figures, print, rounded};
 use crate::fleet::{Build, Size, Store};
-use crate::{churn, collector, events, hub, inspect, latency, on_call, plot, scale};
+use crate::{churn, collector, events, hub, inspect, latency, on_call, scale};
 
 const MANY_LOCATIONS: usize = 10_000;
 
@@ -16,8 +15,7 @@ enum Bound {
 }
 
 /// The first of `builds` is the present one.
-pub fn run(figures: &mut Figures, builds: &[Build], largest: Size, pods: usize, churning: Duration, picture: &Path) {
-    let sizes = [100, 10, 1].map(|part| Size { records: largest.records / part, ..largest });
+pub fn run(figures: &mut Figures, builds: &[Build], size: Size, pods: usize, churning: Duration) {
     // A part that fails has said why, and must not cost the hours of the others.
     let mut failures = 0;
     let mut part = |run: &dyn Fn(&mut Figures)| {
@@ -26,22 +24,20 @@ pub fn run(figures: &mut Figures, builds: &[Build], largest: Size, pods: usize, 
     let present = &builds[0];
     part(&hub::run);
     for store in [Store::Sqlite, Store::Postgres] {
-        sizes[..2].iter().for_each(|size| part(&|it| scale::run(it, present, store, *size)));
-        builds.iter().for_each(|build| part(&|it| scale::run(it, build, store, largest)));
+        builds.iter().for_each(|build| part(&|it| scale::run(it, build, store, size)));
     }
-    part(&|it| scale::run(it, present, Store::Sqlite, Size { locations: MANY_LOCATIONS, ..largest }));
-    builds.iter().for_each(|build| part(&|it| latency::run(it, build, largest)));
+    part(&|it| scale::run(it, present, Store::Sqlite, Size { locations: MANY_LOCATIONS, ..size }));
+    builds.iter().for_each(|build| part(&|it| latency::run(it, build, size)));
     part(&|it| collector::run(it, builds, pods));
     part(&|it| collector::run_largest(it, builds));
     part(&|it| events::run(it, builds));
     builds.iter().for_each(|build| part(&|it| inspect::run(it, build)));
-    part(&|it| churn::run(it, Store::Sqlite, largest, churning));
-    part(&|it| on_call::run(it, Store::Sqlite, largest));
+    part(&|it| churn::run(it, Store::Sqlite, size, churning));
+    part(&|it| on_call::run(it, Store::Sqlite, size));
     assert_eq!(failures, 0, "some parts failed, so the goals cannot be judged");
 
-    plot::draw(figures, &sizes, picture).unwrap();
     figures.begin("Goals");
-    for (what, value, bound) in goals(figures, largest, pods) {
+    for (what, value, bound) in goals(figures, size, pods) {
         let (is_met, side, limit) = match bound {
             Bound::AtLeast(least) => (value >= least, "least", least),
             Bound::AtMost(most) => (value <= most, "most", most),

@@ -19,7 +19,6 @@ mod latency;
 mod load;
 mod objects;
 mod on_call;
-mod plot;
 mod questions;
 mod runners;
 mod runs;
@@ -66,11 +65,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Benchmark {
-    /// The next nine in one run, `scale` at several sizes on both stores, and whether each goal is met
-    Goals {
-        #[arg(long, default_value = "performance.svg")]
-        plot: PathBuf,
-    },
+    /// The next nine in one run, `scale` on both stores, and whether each goal is met
+    Goals,
     /// The baseline: records as custom resources in kube-apiserver and etcd
     Hub,
     /// An aggregator's CPU, memory, reads and restart
@@ -141,7 +137,7 @@ fn main() {
     let builds = &Vec::from_iter([Build::current()].into_iter().chain(released));
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     match benchmark {
-        Benchmark::Goals { plot } => goals::run(figures, builds, size, pods, churn, &plot),
+        Benchmark::Goals => goals::run(figures, builds, size, pods, churn),
         Benchmark::Hub => hub::run(figures),
         Benchmark::Scale { store } => builds.iter().for_each(|build| scale::run(figures, build, store, size)),
         Benchmark::Latency => builds.iter().for_each(|build| latency::run(figures, build, size)),

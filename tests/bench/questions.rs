@@ -27,15 +27,17 @@ pub fn run(figures: &mut Figures, aggregator: &Aggregator, load: &Load, size: Si
 
     let own = ("workload", "");
     let ring = ("env", "ring-3");
+    // Without it, the gate asks collectors how long new replicas have been up, and the simulated ones do not answer.
+    let hold = ("hold", "0s");
     let questions = [
         ("records of a workload, in one ring", "deployments", &[own, ring][..], "replicas"),
         ("why, in one ring", "why", &[own, ring], "summary"),
         ("history, in one ring", "history", &[own, ring], "release"),
-        ("gate, in one ring", "gate", &[own, ("version", "none"), ring], "AwaitingTarget"),
+        ("gate, in one ring", "gate", &[own, ("version", "none"), hold, ring], "AwaitingTarget"),
         ("matrix of a workload, in one ring", "matrix", &[own, ring], "cells"),
         ("why", "why", &[own], "summary"),
         ("history", "history", &[own], "release"),
-        ("gate", "gate", &[own, ("version", "none")], "AwaitingTarget"),
+        ("gate", "gate", &[own, ("version", "none"), hold], "AwaitingTarget"),
         ("matrix of a workload", "matrix", &[own], "cells"),
         ("matrix, a page", "matrix", &[], "cells"),
         ("matrix, a page by ring", "matrix", &[("by", "environment")], "ring-9"),

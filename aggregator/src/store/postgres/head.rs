@@ -37,7 +37,7 @@ impl StoreHead {
         // Less the millisecond that rounding can add, which each commit would otherwise pass on to the next.
         let carried = aggregator_time + now.since(committed) - Duration::from_millis(1);
         let time = if deserted { now } else { now.max(carried) };
-        let cursor = Cursor { number: unsigned(row, 1)?, mark: unsigned(row, 2)? };
+        let cursor = Cursor { number: unsigned(row, "number")?, mark: unsigned(row, "mark")? };
         Ok(Self { cursor, time, deserted })
     }
 
@@ -46,6 +46,6 @@ impl StoreHead {
     }
 }
 
-pub(super) fn unsigned(row: &Row, column: usize) -> Result<u64> {
+pub(super) fn unsigned(row: &Row, column: &str) -> Result<u64> {
     Ok(row.try_get::<_, i64>(column)?.cast_unsigned())
 }

@@ -196,7 +196,7 @@ impl Postgres {
         let mut locked = false;
         let mut has_unlocked_once = false;
         let query = format!(
-            "SELECT {HEAD}, head.items, batch.first, batch.follows, batch.mark, batch.changes, batch.pages
+            "SELECT {HEAD}, head.items, batch.first, batch.follows, batch.mark AS leaves, batch.changes, batch.pages
              FROM adsum_store AS head
              LEFT JOIN (SELECT * FROM adsum_changes WHERE first > $1 ORDER BY first LIMIT {BATCHES_PER_READ}) AS batch
              ON true ORDER BY batch.first"
@@ -215,7 +215,7 @@ impl Postgres {
             let head = StoreHead::read(first_row)?;
             self.clock.agree(head.time);
             self.was_deserted = head.deserted;
-            self.items = first_row.try_get::<_, i64>("items")?.cast_unsigned();
+            self.items = unsigned(first_row, "items")?;
             let is_far_behind = head.cursor.number.saturating_sub(self.applied.number) > MAX_CHANGES_UNDER_LOCK;
             if locked && is_far_behind && !std::mem::replace(&mut has_unlocked_once, true) {
                 locked = connection.run("ROLLBACK").await.map(|()| false)?;
@@ -242,12 +242,13 @@ impl Postgres {
         for row in rows {
             let Some(documents) = row.try_get::<_, Option<&[u8]>>("changes")? else { break };
             let first = self.applied.number + 1;
-            if (unsigned(row, 7)?, unsigned(row, 8)?) != (first, self.applied.mark) {
+            if (unsigned(row, "first")?, unsigned(row, "follows")?) != (first, self.applied.mark) {
                 return Ok(Progress::NeedsReload);
             }
             let pages: Vec<&[u8]> = row.try_get("pages")?;
             let Some(changes) = decode_batch(first, documents, &pages) else { return Ok(Progress::NeedsReload) };
-            self.applied = Cursor { mark: unsigned(row, 9)?, number: self.applied.number + changes.len() as u64 };
+            self.applied =
+                Cursor { mark: unsigned(row, "leaves")?, number: self.applied.number + changes.len() as u64 };
             view.write().apply(self.applied, changes);
         }
         Ok(match self.applied {

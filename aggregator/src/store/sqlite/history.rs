@@ -22,7 +22,9 @@ impl History {
     pub(super) fn load(database: &Connection, retention: Retention) -> Result<Self> {
         let mut index = HistoryIndex::new();
         let mut evicted = Vec::new();
-        let mut query = database.prepare("SELECT id, location, namespace, name FROM history ORDER BY id")?;
+        // The table is many times as large as this index, which only grows at its end.
+        let names = "SELECT id, location, namespace, name FROM history INDEXED BY history_names ORDER BY id";
+        let mut query = database.prepare(names)?;
         let mut rows = query.query([])?;
         while let Some(row) = rows.next()? {
             evicted.extend(index.add(row.get(0)?, text(row, 1)?, text(row, 2)?, text(row, 3)?));

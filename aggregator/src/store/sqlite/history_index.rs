@@ -1,13 +1,14 @@
 //! Which rows of the history are of which workload and location.
 //!
-//! It stands in for the table's indexes, in which each new row would rewrite two pages of the file. A search looks
+//! It stands in for indexes by name, in which each new row would rewrite two pages of the file. A search looks
 //! through all of it, which takes a millisecond or two for a million rows.
 
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry as MapEntry;
-use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
 use adsum_model::Text;
+use foldhash::{HashMap, HashSet};
 
 use crate::state::NamespacedName;
 use crate::store::logs::{HistoryFilter, MAX_TRANSITIONS_PER_WORKLOAD, SNAPSHOT};

@@ -27,6 +27,7 @@ const SCHEMA: &str = "
         kind TEXT NOT NULL,
         step TEXT NOT NULL
     ) STRICT;
+    CREATE INDEX history_names ON history (id, location, namespace, name);
     CREATE TABLE audit (
         id INTEGER PRIMARY KEY,
         attempt TEXT NOT NULL UNIQUE,
@@ -57,6 +58,7 @@ const ONE_TABLE_OF_DOCUMENTS: &str = r#"
         SELECT 'delivery', receiver || '/' || number, delivery FROM deliveries;
     DROP TABLE locations; DROP TABLE plan; DROP TABLE tokens; DROP TABLE sign_ins;
     DROP TABLE alerts; DROP TABLE silences; DROP TABLE deliveries; DROP INDEX audit_open;
+    CREATE INDEX history_names ON history (id, location, namespace, name);
 "#;
 
 /// Nothing for a file that has no tables yet.
