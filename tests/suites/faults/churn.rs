@@ -112,15 +112,17 @@ impl Churn {
         let of_kind =
             |kind: &'static str| listed["items"].as_array().unwrap().iter().filter(move |it| it["kind"] == kind);
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap().to_owned();
-        let each = |deployment: &Value| {
-            let spec = &deployment["spec"];
-            let own = name(deployment);
+        let each = |workload: &Value| {
+            let spec = &workload["spec"];
+            let own = name(workload);
             let image = spec["template"]["spec"]["containers"][0]["image"].as_str().unwrap();
-            let sets = || of_kind("ReplicaSet").filter(|set| owns(deployment, set));
+            let sets = || of_kind("ReplicaSet").filter(|set| *set == workload || owns(workload, set));
             let pods = of_kind("Pod").filter(|pod| sets().any(|set| owns(set, pod))).map(name).collect();
             (own, (image.rsplit(':').next().unwrap().parse().unwrap(), spec["replicas"].as_u64().unwrap(), pods))
         };
-        of_kind("Deployment").map(each).collect()
+        // The garbage collector can miss a deletion for good while the API server restarts.
+        let is_orphan = |set: &&Value| set["spec"]["replicas"] != 0 && !of_kind("Deployment").any(|it| owns(it, set));
+        of_kind("Deployment").chain(of_kind("ReplicaSet").filter(is_orphan)).map(each).collect()
     }
 }
 
