@@ -87,11 +87,12 @@ pub fn restart(figures: &mut Figures, aggregator: &mut Aggregator, load: &Load, 
     assert!(links.is_multiple_of(size.locations), "a link was lost");
     let started = Instant::now();
     aggregator.restart();
-    let one_record = format!("/v1/deployments?location=location-0&workload={}", workload::name(0));
+    // It names no workload, since the churn renames them.
+    let one_record = "/v1/deployments?location=location-0&limit=1";
     // Asking more often would take a core from it.
     let ask = || {
         std::thread::sleep(Duration::from_millis(50).max(started.elapsed() / 50));
-        aggregator.get(&one_record)
+        aggregator.get(one_record)
     };
     wait_until(|| !ask().is_empty());
     figures.note("first answer after kill -9", started.elapsed().as_secs_f64(), "s");
