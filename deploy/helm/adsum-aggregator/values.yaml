@@ -129,7 +129,7 @@ image:
 
 # Enough for 100,000 records. There is no limit, since one that a growing fleet reaches would end the service.
 resources:
-  requests: {cpu: 100m, memory: 768Mi}
+  requests: {cpu: 100m, memory: 1Gi}
 # Set the three numbers to null where the cluster assigns them, as OpenShift does.
 podSecurityContext:
   runAsNonRoot: true
