@@ -120,7 +120,7 @@ impl Churn {
             let pods = of_kind("Pod").filter(|pod| sets().any(|set| owns(set, pod))).map(name).collect();
             (own, (image.rsplit(':').next().unwrap().parse().unwrap(), spec["replicas"].as_u64().unwrap(), pods))
         };
-        // The garbage collector can miss a deletion for good while the API server restarts.
+        // The garbage collector can miss a deletion, and leave a ReplicaSet behind for good.
         let is_orphan = |set: &&Value| set["spec"]["replicas"] != 0 && !of_kind("Deployment").any(|it| owns(it, set));
         of_kind("Deployment").chain(of_kind("ReplicaSet").filter(is_orphan)).map(each).collect()
     }
