@@ -18,6 +18,7 @@ import { FirstLocation } from "./first-location";
 import { Header } from "./header";
 import { shownFor, titleOf } from "./shown";
 import { SignIn } from "./sign-in";
+import { forgetWantedView } from "./wanted-view";
 
 interface Props {
   connection: Connection;
@@ -48,6 +49,12 @@ export function App({ connection, ssoOutcome }: Props): JSX.Element {
     // A link that is pasted into an open tab does not load the page again.
     addEventListener("hashchange", () => void enter());
   }, [connection, ssoOutcome]);
+
+  // The form's going is no sign of a sign-in, since it also goes when the page is left for a link.
+  const isSignedIn = Boolean(live.token);
+  useLayoutEffect(() => {
+    if (isSignedIn) forgetWantedView();
+  }, [isSignedIn]);
 
   const isPast = Boolean(pastOf(heading.route));
   const title =

@@ -11,14 +11,12 @@ export function forgetWantedView(): void {
   }
 }
 
-/** Returns how to forget it again. */
-export function keepWantedView(): () => void {
+export function keepWantedView(): void {
   try {
     if (location.search) localStorage.setItem(KEY, `${Date.now()} ${location.search}`);
   } catch {
     // The link then leads to the fleet.
   }
-  return forgetWantedView;
 }
 
 /** It must come before the address is first read. */

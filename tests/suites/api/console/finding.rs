@@ -119,11 +119,22 @@ async fn a_link_that_signs_in_leads_to_the_view_that_asked_for_it() {
     let _collector = server.location("eu-1", &["shop/web"]).await;
     visit(&browser, &server, "workload=shop/web&at=eu-1");
     await_true(&browser, "localStorage.length === 1");
+    // A page that is left is emptied, and may draw more frames before the next one comes.
+    browser.evaluate("dispatchEvent(new PageTransitionEvent('pagehide', { persisted: true }))");
+    browser.evaluate("[1, 2, 3].reduce(it => it.then(() => new Promise(requestAnimationFrame)), Promise.resolve())");
+    assert_eq!(browser.evaluate("[document.querySelector('form'), localStorage.length]"), json!([null, 1]));
     let (_, link) = server.request(ADMIN, "POST", "/v1/sign-in/links", None).await;
     browser.visit(link["url"].as_str().unwrap());
     browser.await_text(".detail h2", "eu-1");
     await_query(&browser, "?workload=shop/web&at=eu-1");
     assert_eq!(browser.evaluate("location.hash + localStorage.length"), "0");
+
+    browser.forget_cookies();
+    visit(&browser, &server, "view=locations");
+    await_true(&browser, "localStorage.length === 1");
+    browser.fill("#token", ADMIN);
+    browser.press("Enter");
+    await_true(&browser, "localStorage.length === 0");
 }
 
 #[tokio::test(flavor = "multi_thread")]
