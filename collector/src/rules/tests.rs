@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use adsum_model::Health::{self, Degraded, Deploying, Failed, Idle, NotReady, Ready, Suspended, Unknown};
 use serde_json::{Value, json};
 
@@ -88,6 +90,19 @@ fn no_shipped_rule_is_ready_without_a_status_or_with_one_that_it_does_not_know()
         {
             let health = kind.rule.read(&json!({"spec": {"replicas": 2}, "status": status})).health;
             assert!(![Ready, Health::Completed].contains(&health), "{name}: {status}");
+        }
+    }
+}
+
+#[test]
+fn each_shipped_rule_tells_its_ready_example_from_the_others() {
+    let examples: BTreeMap<String, BTreeMap<String, Value>> =
+        serde_saphyr::from_str(include_str!("examples.yaml")).unwrap();
+    for (name, kind) in Rules::shipped().iter() {
+        let own = examples.get(&name.to_string()).unwrap_or_else(|| panic!("{name} has no examples"));
+        assert!(own.contains_key("ready") && own.len() > 1, "{name}");
+        for (state, object) in own {
+            assert_eq!(json!(kind.rule.read(object).health), json!(state), "{name}: {object}");
         }
     }
 }
