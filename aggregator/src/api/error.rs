@@ -60,7 +60,7 @@ impl ApiError {
         Self::new(StatusCode::TOO_MANY_REQUESTS, &why.code, why.message)
     }
 
-    pub(super) fn unreadable(what: &str, why: &str) -> Self {
+    fn unreadable(what: &str, why: &str) -> Self {
         let message = format!("cannot read {what} from the aggregator's store: {why}");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, STORE_UNAVAILABLE, message)
     }
@@ -175,12 +175,14 @@ impl From<QueryError> for ApiError {
             QueryError::Fleet(error) => error.into(),
             QueryError::NoRecord(_) | QueryError::NoPlace(..) | QueryError::EmptyExport => Self::not_found(&message),
             QueryError::HistoryUnreadable(why) => Self::unreadable("the history", &why),
+            QueryError::AuditUnreadable(why) => Self::unreadable("the audit log", &why),
             QueryError::LocationUnavailable(..) => Self::new(StatusCode::CONFLICT, code::LOCATION_UNAVAILABLE, message),
             QueryError::GateExceedsToken | QueryError::GateExceedsNamespaces | QueryError::ExportExceedsToken => {
                 Self::forbidden(message)
             }
             QueryError::BadPage
             | QueryError::BadDuration(_)
+            | QueryError::AuditByMembership
             | QueryError::Future(_)
             | QueryError::NotTwoPlaces
             | QueryError::GateTerms(_)

@@ -22,13 +22,11 @@ use super::extract::{InQuery, JsonResult, LocationPath, Part};
 use super::questions::PageParameters;
 use super::upgrade::Upgrade;
 use crate::peers::LocalPeer;
-use crate::query::Sources;
-use crate::selection::Selection;
+use crate::query::{self, Reader, Sources};
 use crate::sessions::{
     CollectorTunnel, Session, SessionAttempt, Sessions, close_client, first_message, peer_of_ticket,
 };
 use crate::state::{SharedView, StoredToken};
-use crate::store::AuditFilter;
 
 /// The aggregator that has a session ends it when its collector's token is revoked. One that only passes it on does so
 /// this much later, in case the other is cut off from the store.
@@ -167,18 +165,7 @@ pub(super) async fn audit(
     InQuery(TokenParameter { token }): InQuery<TokenParameter>,
     InQuery(period): InQuery<PageParameters>,
 ) -> JsonResult<AuditLog> {
-    if filter.system.is_some() || filter.release.is_some() {
-        return Err(ApiError::bad_request(
-            "audit entries name no system or release; narrow them by namespace or workload",
-        ));
-    }
-    let selection = Selection::new(&filter, caller.token.access(), &shared.read())?;
-    let name = selection.workload().map(|it| it.name.into());
-    let locations = selection.location_names().map(Iterator::collect);
-    let search = AuditFilter { token, name, namespaces: selection.namespaces(), locations };
-    let time = shared.now();
-    let reading = sources.store.audit(search, period.bounds(time, sources.store.retention.audit_age)?);
-    let (mut items, next) = reading.await.map_err(|why| ApiError::unreadable("the audit log", &why))?;
-    items.retain(|entry| selection.access().sees(&entry.location, &entry.namespace));
-    Ok(Json(AuditLog { items, time, next }))
+    let reader = Reader::new(caller, shared.0, sources.0);
+    let bounds = period.bounds(reader.shared.now(), reader.sources.store.retention.audit_age)?;
+    Ok(Json(query::audit::read(&reader, &filter, token, bounds).await?))
 }

@@ -26,6 +26,10 @@ pub(crate) enum QueryError {
     NoRecord(String),
     #[error("{0}")]
     HistoryUnreadable(String),
+    #[error("{0}")]
+    AuditUnreadable(String),
+    #[error("audit entries name no system or release; narrow them by namespace or workload")]
+    AuditByMembership,
     #[error("{0} is in the future")]
     Future(String),
     #[error("`between` takes two locations or environments, as in eu-1,us-1")]

@@ -3,6 +3,7 @@
 //! The API's handlers, and so the CLI, call these functions, and [`live`] makes the console's frames from the same ones.
 
 pub(crate) mod alerts;
+pub(crate) mod audit;
 mod causes;
 pub(crate) mod certificates;
 pub(crate) mod checked;
