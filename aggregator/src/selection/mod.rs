@@ -285,8 +285,8 @@ impl Selection {
     }
 
     pub(crate) fn has_entry(&self, location: &LocationName, entry: &RecordEntry) -> bool {
-        self.has_workload(location, &entry.key)
-            && self.has_member(&entry.key, entry.system().map(Text::as_str), entry.release())
+        let is_member = || self.has_member(&entry.key, entry.system().map(Text::as_str), entry.release());
+        self.has_workload(location, &entry.key) && (!self.selects_by_membership() || is_member())
     }
 
     /// Whether any record of a workload may be selected.

@@ -151,9 +151,8 @@ fn traits(records: &[Judged<'_>]) -> Vec<Traits> {
     let specs = || records.iter().filter_map(|(_, judged)| judged.observation.template_spec());
     let all_fields = BTreeSet::from_iter(specs().flat_map(|spec| spec.fields.iter().map(|field| field.name)));
     let names_container = has_several_containers(all_fields.iter().copied());
-    let fields = Vec::from_iter(
-        all_fields.into_iter().filter(|it| ![IMAGE_FIELD, VERSION_FIELD, RESTART_FIELD].contains(&it.name)),
-    );
+    let fields = all_fields.into_iter().filter(|it| ![IMAGE_FIELD, VERSION_FIELD, RESTART_FIELD].contains(&it.name));
+    let fields = Vec::from_iter(fields.map(|name| (name, name.in_words(names_container))));
     // A trait's words must stand for one value, and no answer may have a digest of a hidden one.
     let mut first_with = BTreeMap::new();
     let mut of_location = |&(location, Judgement { observation, .. }): &Judged<'_>| {
@@ -187,8 +186,7 @@ fn traits(records: &[Judged<'_>]) -> Vec<Traits> {
         }
         let Some(spec) = observation.template_spec() else { return traits };
         let own: BTreeMap<FieldName<'_>, Field<'_>> = spec.fields.iter().map(|field| (field.name, field)).collect();
-        for name in &fields {
-            let words = name.in_words(names_container);
+        for (name, words) in &fields {
             let Some(Field { shown, hidden, .. }) = own.get(name) else {
                 add("fields", format!("no {words}"));
                 continue;
