@@ -127,7 +127,8 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Enough for 100,000 records. There is no limit, since one that a growing fleet reaches would end the service.
+# Enough for 100,000 records and 500 updates a second. There is no limit, since one that a growing fleet reaches would
+# end the service.
 resources:
   requests: {cpu: 100m, memory: 1Gi}
 # Set the three numbers to null where the cluster assigns them, as OpenShift does.

@@ -94,7 +94,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The request is enough for 20,000 pods, and the limit for 150,000.
+# The request is enough for 20,000 pods and 30 changes to them a second, and the limit for 150,000 pods.
 resources:
   requests: {cpu: 20m, memory: 128Mi}
   limits: {memory: 512Mi}
