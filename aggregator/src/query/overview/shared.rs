@@ -118,16 +118,22 @@ fn candidates(troubled: &[Arc<RecordEntry>]) -> Vec<Candidate<'_>> {
 }
 
 /// Counts all candidates in one pass, since replicas are stored compressed. It drops those in which more workloads work
-/// than fail, which usually ends the pass early.
-fn tally<'a>(entries: impl Iterator<Item = &'a Arc<RecordEntry>>, candidates: &mut Vec<Candidate<'_>>) {
+/// than fail, which usually ends the pass early. If any is left, it returns all the domains that there are.
+fn tally<'a>(
+    entries: impl Iterator<Item = &'a Arc<RecordEntry>>,
+    candidates: &mut Vec<Candidate<'_>>,
+) -> HashSet<FailureDomain> {
+    let mut decoded = Vec::new();
     for entry in entries {
         if candidates.is_empty() {
-            break;
+            return HashSet::new();
         }
         let replicas = replicas(entry);
         candidates.iter_mut().for_each(|candidate| candidate.add(entry, &replicas));
         candidates.retain(|candidate| candidate.counts.others_with as usize <= candidate.failing.len());
+        decoded.push(replicas);
     }
+    decoded.iter().flatten().flat_map(domains_of).collect()
 }
 
 /// `allowed` is the chance at which a domain is still named. A zone is not named beside its node, or a node beside its zone.
@@ -138,13 +144,8 @@ fn failing_domains(
     allowed: f64,
 ) -> Vec<SharedCause> {
     let mut candidates = candidates(troubled);
-    let all = || selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
-    tally(all(), &mut candidates);
-    if candidates.is_empty() {
-        return Vec::new();
-    }
-    let mut domains = HashSet::new();
-    all().for_each(|entry| domains.extend(replicas(entry).iter().flat_map(domains_of)));
+    let all = selected.view.entries(location).filter(|entry| selected.selection.has_entry(location, entry));
+    let domains = tally(all, &mut candidates);
     let tested = candidates.into_iter().filter_map(|Candidate { domain, failing, counts }| {
         let is_dead =
             |entry: &&RecordEntry| entry.judged.as_ref().is_some_and(|it| it.verdict.reason == Reason::NODE_NOT_READY);
