@@ -84,7 +84,8 @@ KafkaBridge.kafka.strimzi.io: *strimzi
 KafkaConnect.kafka.strimzi.io: *strimzi
 Keycloak.k8s.keycloak.org:
   ready: {status: {conditions: [{type: Ready, status: "True"}, {type: HasErrors, status: "False"}]}}
-  degraded: {status: {conditions: [{type: Ready, status: "True"}, {type: HasErrors, status: "True", message: no secret}]}}
+  degraded:
+    status: {conditions: [{type: Ready, status: "True"}, {type: HasErrors, status: "True", message: no secret}]}
   deploying: {status: {conditions: [{type: Ready, status: "True"}, {type: RollingUpdate, status: "True"}]}}
 Logstash.logstash.k8s.elastic.co:
   ready: {status: {health: green, expectedNodes: 2, availableNodes: 2}}
